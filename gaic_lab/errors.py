@@ -1,0 +1,25 @@
+"""The failures that gaic-lab explains in one message instead of a traceback."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(Exception):
+    """A fault in the user's files, settings or arguments. The command exits with status 2."""
+
+
+class RunError(Exception):
+    """Work could not go on, for a reason that the message gives. The command exits with status 1."""
+
+
+class DivergedError(RunError):
+    """Training reached a loss or a prediction that is not finite."""
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """The end of an 'unknown name' message: the nearest known name, or else all of them."""
+    names = list(known)
+    nearest = difflib.get_close_matches(word.lower(), names, n=1)
+    if nearest:
+        return f"did you mean {nearest[0]!r}?"
+    return f"choose from {', '.join(names)}" if names else "there are none"

@@ -1,0 +1,1 @@
+"""The study file: typed settings, recipes and search spaces."""

@@ -1,0 +1,53 @@
+"""Recipes as flat, dotted parameters. Showing stored trials needs only this, not the typed settings."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+Params = dict[str, Any]
+
+TRICKS = "tricks"
+PRETRAIN_TRICKS = "pretrain.tricks"
+
+
+def is_switch(key: str) -> bool:
+    return key.endswith(".enabled")
+
+
+def trick_name(switch: str) -> str:
+    """`fgm` for `tricks.fgm.enabled`, and `pretrain.fgm` for `pretrain.tricks.fgm.enabled`."""
+    return switch.removesuffix(".enabled").replace("tricks.", "", 1)
+
+
+def tricks_on(params: Mapping[str, Any]) -> list[str]:
+    return [trick_name(key) for key, value in params.items() if value is True and is_switch(key)]
+
+
+def in_effect(params: Mapping[str, Any]) -> Params:
+    """Without the switches that are off: a trick that is off equals one that was never named."""
+    return {key: value for key, value in params.items() if value or not is_switch(key)}
+
+
+def differences(recipes: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """The settings on which the recipes disagree, with each one's value (None where it has none)."""
+    keys = sorted({key for recipe in recipes for key in recipe})
+    values = {key: [recipe.get(key, False if is_switch(key) else None) for recipe in recipes] for key in keys}
+    return {key: row for key, row in values.items() if any(value != row[0] for value in row)}
+
+
+def nest(params: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted parameters as the tables of a study file."""
+    tables: dict[str, Any] = {}
+    for key, value in params.items():
+        *path, name = key.split(".")
+        table = tables
+        for part in path:
+            table = table.setdefault(part, {})
+        table[name] = value
+    return tables
+
+
+def show_value(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return "–" if value is None else value if isinstance(value, str) else json.dumps(value)

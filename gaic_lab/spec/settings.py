@@ -1,0 +1,220 @@
+"""The typed settings of a study file. A field's docstring is its line in the manual."""
+
+import codecs
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from gaic_lab.errors import InputError, suggest
+
+SCRATCH = "scratch"
+MAX_PAIR_TOKENS = 512
+
+Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Positive = Annotated[float, Field(gt=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Paths = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Precision = Literal["fp32", "bf16", "fp16"]
+
+
+class Settings(BaseModel):
+    """A table of the study file."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @classmethod
+    def parse(cls, values: object, table: str) -> Self:
+        """Validate `values`, naming the first fault by its dotted key under `table`."""
+        if not isinstance(values, Mapping):
+            raise InputError(f"{table} must be a table, not {values!r}")
+        prefix = f"{table}." if table else ""
+        for key in values:
+            if key not in cls.model_fields:
+                raise InputError(f"unknown key {prefix}{key}; {suggest(key, cls.model_fields)}")
+        try:
+            return cls.model_validate(dict(values))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "should")
+            if not fault["loc"]:
+                raise InputError(f"{table}: {reason}") from None
+            key = f"{prefix}{fault['loc'][0]}"
+            raise InputError(
+                f"{key} is required" if fault["type"] == "missing" else f"{key} = {fault['input']!r}: {reason}"
+            ) from None
+
+
+class Columns(Settings):
+    """Which column is which, each by its name or its number from 1."""
+
+    a: str | Count | None = None
+    """The first text."""
+    b: str | Count | None = None
+    """The second text."""
+    label: str | Count | None = None
+    """The 0/1 label."""
+    id: str | Count | None = None
+    """The test rows' id."""
+
+
+class Reading(Settings):
+    """How to read a file whose form cannot be inferred."""
+
+    columns: Columns = Columns()
+    """`{ a = …, b = …, label = …, id = … }` or a list in that order: names, or numbers from 1."""
+    header: bool | None = None
+    """Whether the first row names the columns."""
+    encoding: str | None = None
+    """The files' encoding, if not UTF-8, UTF-16, GB18030 or cp1252."""
+    fold_column: str | Count | None = None
+    """The train file's column that holds your own folds."""
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _columns(cls, value: Any) -> Columns:
+        if isinstance(value, list) and len(value) <= len(Columns.model_fields):
+            value = dict(zip(Columns.model_fields, value, strict=False))
+        return value if isinstance(value, Columns) else Columns.parse(value, "data.columns")
+
+    @field_validator("encoding")
+    @classmethod
+    def _encoding(cls, name: str | None) -> str | None:
+        try:
+            return name and codecs.lookup(name).name.removesuffix("-sig")
+        except LookupError:
+            raise ValueError("not a known encoding") from None
+
+
+class Tokenising(Settings):
+    """How pairs become tokens. It changes what a model sees, so it is part of every recipe."""
+
+    tokens: Literal["ids", "text"] | None = None
+    """`ids` for anonymous tokens between spaces, or `text`. Inferred when left out."""
+    max_length: Annotated[int, Field(ge=6, le=MAX_PAIR_TOKENS)] | None = None
+    """Tokens a pair, special ones included. By default, enough for 99.9 % of the pairs."""
+    min_count: Count = 2
+    """Rarer tokens share the unknown token's embedding."""
+
+
+class Data(Tokenising, Reading):
+    train: Annotated[Paths, Field(min_length=1)]
+    """The labelled file, or a list of them."""
+    test: str | None = None
+    """The file to predict."""
+    unlabelled: Paths = []  # noqa: RUF012
+    """More pair files, for pretraining and the tricks that need no labels."""
+    sample_submission: str | None = None
+    """The contest's example, whose header and order the submission follows."""
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+    """The number of folds."""
+    holdout: Annotated[float, Field(gt=0, le=0.5)] | None = None
+    """Validate once, on this share of the rows, instead of on folds."""
+    only_folds: Annotated[list[int], Field(min_length=1)] | None = None
+    """Run just these folds, counted from 0."""
+    split: Literal["grouped", "stratified"] = "grouped"
+    """`grouped` keeps pairs that share a sentence in one fold; `stratified` only balances the labels."""
+    fold_seed: Seed = 0
+    """Seeds the split. It is apart from `seed`, so studies with other seeds stay comparable."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        ways = sorted(self.model_fields_set & {"folds", "holdout", "fold_column"})
+        if self.holdout and len(ways) > 1:
+            raise ValueError(f"{' and '.join(ways)} each define the split; keep one")
+        if self.sample_submission and not self.test:
+            raise ValueError("sample_submission needs a test file")
+        return self
+
+
+class Model(Settings):
+    base: Annotated[str, Field(min_length=1)] = SCRATCH
+    """`scratch`, a Hugging Face name or a folder."""
+    architecture: Literal["bert", "nezha"] = "bert"
+    """From scratch: absolute (`bert`) or relative (`nezha`) positions."""
+    layers: Annotated[int, Field(ge=1, le=96)] | None = 2
+    """Transformer layers. A pretrained base keeps its first ones."""
+    hidden: Annotated[int, Field(ge=8, le=8192, multiple_of=2)] = 128
+    """From scratch: the hidden size."""
+    heads: Count | None = None
+    """From scratch: attention heads. By default, one for each 32 of `hidden`."""
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    """Dropout on hidden states and attention."""
+    shared_mark: bool = True
+    """Tell the model which tokens are also on the pair's other side."""
+    embeddings: Literal["frequency", "random"] | None = None
+    """How ids take over a pretrained embedding table. By default, `frequency`."""
+    counts: str | None = None
+    """For `frequency`: the base's token counts, as a JSON object or `token count` lines."""
+    corpus: str | None = None
+    """For `frequency`: a text file in which to count the base's tokens."""
+
+    @property
+    def head_count(self) -> int:
+        most = max(1, self.hidden // 32)
+        return self.heads or next(n for n in range(most, 0, -1) if self.hidden % (2 * n) == 0)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.hidden % (2 * self.head_count):
+            raise ValueError(f"hidden = {self.hidden} does not split into {self.heads} heads of an even size")
+        if self.counts and self.corpus:
+            raise ValueError("counts and corpus each rank the base's tokens; keep one")
+        return self
+
+
+class Stage(Settings):
+    """What the training loop needs in either stage."""
+
+    epochs: Count = 3
+    """Passes over the training rows."""
+    batch_size: Count = 64
+    """Pairs a step."""
+    lr: Positive = 5e-4
+    """AdamW's peak learning rate."""
+    warmup: Share = 0.1
+    """The share of the steps over which the rate rises."""
+    schedule: Literal["linear", "constant"] = "linear"
+    """After the warm-up, fall to zero or hold."""
+    weight_decay: Annotated[float, Field(ge=0)] = 0.01
+    """AdamW's decay, on matrices only."""
+    clip: Positive = 1.0
+    """The largest gradient norm."""
+    masking: Literal["token", "ngram"] = "token"
+    """Mask single tokens, or 1/2/3-grams at 0.7/0.2/0.1."""
+    mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.15
+    """The share of the tokens to mask."""
+
+
+class Pretrain(Stage):
+    epochs: Annotated[int, Field(ge=0, le=1_000_000)] = 10
+    """Passes of MLM over every pair, test pairs included. 0 skips the stage."""
+    batch_size: Count = 256
+    """Pairs a step."""
+    lr: Positive = 1e-3
+    """AdamW's peak learning rate."""
+
+
+class Finetune(Stage):
+    objective: Literal["classify", "joint"] = "classify"
+    """A classifier, or MLM with a no/yes token at `[CLS]` in one stage."""
+    pooling: Literal["cls", "mean", "difference"] = "cls"
+    """What the classifier reads: `[CLS]`, the tokens' mean, or that mean and the unshared tokens' sum."""
+
+
+class Search(Settings):
+    trials: Count = 20
+    """The study's total, across restarts."""
+    pruning: bool = True
+    """Stop a trial between folds when it trails the others on those folds."""
+    seeds: Annotated[int, Field(ge=1, le=100)] = 1
+    """Train each recipe under this many seeds."""
+    metric: Literal["auc", "log_loss", "accuracy", "f1"] = "auc"
+    """What the contest scores. `accuracy` and `f1` submit hard labels."""
+    minutes: Positive | None = None
+    """A time budget for each run."""
+    keep: Annotated[int, Field(ge=0)] = 3
+    """Keep the weights of this many best trials, besides submitted ones."""

@@ -1,0 +1,132 @@
+"""Reading and checking a study file."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, Generic, Literal
+
+from pydantic import field_validator
+
+from gaic_lab.errors import InputError, suggest
+from gaic_lab.files import read_text
+from gaic_lab.spec.params import Params, is_switch
+from gaic_lab.spec.recipe import Recipe, T, idle_because
+from gaic_lab.spec.settings import Data, Precision, Search, Seed, Settings, Tokenising
+from gaic_lab.spec.space import Range, Space
+
+_SEARCHABLE = ("model", "pretrain", "finetune", "tricks")
+
+TrickTable = Callable[[Mapping[str, Any], Path], Mapping[str, type[T]]]
+"""Gives the tricks by name, from a space's fixed parameters (which name users' trick files) and their folder."""
+
+
+class Heading(Settings):
+    name: str
+    """The study's name. By default, the file's."""
+    seed: Seed = 0
+    """Seeds the search and the training."""
+    precision: Precision | Literal["auto"] = "auto"
+    """`auto` takes bf16 where the hardware has it, else fp16 on a GPU and fp32 on a CPU."""
+
+    @field_validator("name")
+    @classmethod
+    def _safe(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w.\- ]{0,63}(?<![. ])", name):
+            raise ValueError("should be up to 64 letters, digits, spaces, dots, dashes and underscores")
+        return name
+
+
+@dataclass(frozen=True)
+class StudyFile(Generic[T]):
+    path: Path
+    heading: Heading
+    data: Data
+    search: Search
+    space: Space
+    teacher: Params | None
+    """The `[teacher]` table, where the file has one."""
+    table: Mapping[str, type[T]]
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def seeds(self) -> list[int]:
+        return list(range(self.heading.seed, self.heading.seed + self.search.seeds))
+
+    def probes(self) -> Iterator[Recipe[T]]:
+        """Recipes that between them hold every choice and both ends of every range."""
+        for point in _probe_points(self.space):
+            yield Recipe.parse(point, self.table)
+
+
+def load_study(path: Path, tricks: TrickTable[T]) -> StudyFile[T]:
+    text = read_text(path)
+    try:
+        return _parse(path, tomllib.loads(text), tricks)
+    except tomllib.TOMLDecodeError as error:
+        hint = "; write a Windows path in single quotes or with /" if "\\" in text else ""
+        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _parse(path: Path, tables: dict[str, Any], tricks: TrickTable[T]) -> StudyFile[T]:
+    known = [*Heading.model_fields, "data", "search", "teacher", *_SEARCHABLE]
+    for key in tables:
+        if key not in known:
+            raise InputError(f"unknown key {key}; {suggest(key, known)}")
+    heading = Heading.parse({"name": path.stem} | {k: v for k, v in tables.items() if k in Heading.model_fields}, "")
+    data = Data.parse(tables.get("data", {}), "data")
+    tokenising = {"data": data.model_dump(include=set(Tokenising.model_fields), exclude_none=True)}
+    space = Space.parse(tokenising | {key: tables[key] for key in _SEARCHABLE if key in tables})
+    teacher = None
+    if "teacher" in tables:
+        if not isinstance(tables["teacher"], dict) or (own := Space.parse(tokenising | tables["teacher"])).dimensions:
+            raise InputError("teacher must be a table of fixed settings")
+        teacher = own.fixed
+    table = tricks((teacher or {}) | space.fixed, path.parent)
+    space = _with_real_ranges(space, table)
+    study = StudyFile(path, heading, data, Search.parse(tables.get("search", {}), "search"), space, teacher, table)
+    _check(study)
+    return study
+
+
+def _probe_points(space: Space) -> Iterator[Params]:
+    deciding = [key for key in ("model.base", "finetune.objective", "pretrain.epochs") if key in space.dimensions]
+    for values in product(*(space.dimensions[key].extremes for key in deciding)):
+        all_on = dict(zip(deciding, values, strict=True)) | dict.fromkeys(space.switches, True)
+        yield space.near_start(all_on)
+        for key, dimension in space.dimensions.items():
+            for value in dimension.extremes:
+                yield space.near_start(all_on | {key: value})
+
+
+def _with_real_ranges(space: Space, table: Mapping[str, type[T]]) -> Space:
+    """`{low = 0, high = 1}` is a range of reals, not of two integers, on a setting that is a real number."""
+    recipes = [Recipe.parse(point, table).params for point in _probe_points(space)]
+    dimensions = dict(space.dimensions)
+    for key, dim in dimensions.items():
+        if isinstance(dim, Range) and any(isinstance(params.get(key), float) for params in recipes):
+            dimensions[key] = Range(low=float(dim.low), high=float(dim.high), log=dim.log)
+    return Space(space.fixed, dimensions)
+
+
+def _check(study: StudyFile[T]) -> None:
+    """Refuse settings that no trial would use. Those under a switch that is off are checked as if it were on."""
+    space, points = study.space, list(_probe_points(study.space))
+    switched_on = {key: True for key, value in space.fixed.items() if is_switch(key) and value is False}
+    if space.fixed.get("pretrain.epochs") == 0:
+        switched_on["pretrain.epochs"] = 1
+    points = [point | switched_on for point in points]
+    for point in _probe_points(Space(space.fixed | switched_on, space.dimensions)):
+        Recipe.parse(point, study.table)
+    for key in [*space.fixed, *space.dimensions]:
+        if all(reasons := [idle_because(key, point) for point in points]):
+            raise InputError(f"{key} {reasons[0]}")
+    if study.teacher is not None:
+        Recipe.parse(study.teacher, study.table)
