@@ -1,0 +1,96 @@
+"""Tokenised pairs, with no labels, and their assembly into model input."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaic_lab.data.folds import Ints
+from gaic_lab.data.vocabulary import Vocabulary
+from gaic_lab.spec.settings import MAX_PAIR_TOKENS
+
+
+def spans(lengths: Ints) -> tuple[Ints, Ints, Ints]:
+    """For runs laid end to end: where each starts, and each element's run and position in it."""
+    starts = np.cumsum(lengths) - lengths
+    owner = np.repeat(np.arange(len(lengths)), lengths)
+    return starts, owner, np.arange(len(owner)) - starts[owner]
+
+
+@dataclass(frozen=True)
+class Sequences:
+    """Pairs as `[CLS] a [SEP] b [SEP]`, end to end with no padding. All but `lengths` have an element a token."""
+
+    lengths: Ints
+    tokens: Ints
+    pair: Ints
+    position: Ints
+    side: Ints
+    ordinary: NDArray[np.bool_]
+    """Tokens of the text, as against special and masked ones."""
+
+    def shared(self) -> Ints:
+        """0 for a token that is not on the pair's other side, 1 for one that is, 2 if so is a bigram around it."""
+
+        def on_both_sides(at: Ints, what: Ints) -> NDArray[np.bool_]:
+            kinds, kind = np.unique(what * len(self.lengths) + self.pair[at], return_inverse=True)
+            seen = np.zeros((2, len(kinds)), dtype=bool)
+            seen[self.side[at], kind] = True
+            return seen[1 - self.side[at], kind]
+
+        marks = np.zeros(len(self.tokens), dtype=np.int64)
+        at = np.flatnonzero(self.ordinary)
+        marks[at] = on_both_sides(at, self.tokens[at])
+        at = np.flatnonzero(marks[:-1] & marks[1:])
+        at = at[on_both_sides(at, self.tokens[at] * (self.tokens.max() + 1) + self.tokens[at + 1])]
+        marks[at] = marks[at + 1] = 2
+        return marks
+
+
+@dataclass(frozen=True)
+class Corpus:
+    vocabulary: Vocabulary
+    tokens: Ints
+    lengths: Ints
+    """Of each sentence in `tokens`."""
+    pairs: Ints
+    """[rows, 2] sentence numbers: train rows, then test rows, then unlabelled ones."""
+    train_rows: int
+    test_rows: int
+    max_length: int
+
+    @cached_property
+    def starts(self) -> Ints:
+        return np.cumsum(self.lengths) - self.lengths
+
+    @property
+    def test(self) -> Ints:
+        return self.pairs[self.train_rows : self.train_rows + self.test_rows]
+
+    def pair_lengths(self, pairs: Ints) -> Ints:
+        return np.minimum(self.lengths[pairs].sum(axis=1) + 2 + self.vocabulary.middle_seps, self.max_length)
+
+    def join(self, pairs: Ints) -> Sequences:
+        """Assemble pairs, cutting the longer side first where one is over `max_length`."""
+        vocabulary = self.vocabulary
+        lengths = self.pair_lengths(pairs)
+        room = lengths - 2 - vocabulary.middle_seps
+        a, b = self.lengths[pairs].T
+        a = np.minimum(a, np.maximum(room - b, (room + 1) // 2))
+
+        starts, pair, position = spans(lengths)
+        b_starts = (a + 1 + vocabulary.middle_seps)[pair]
+        side = (position >= b_starts).astype(np.int64)
+        within = np.where(side, position - b_starts, position - 1)
+        ordinary = (within >= 0) & (within < np.stack([a, room - a])[side, pair])
+        tokens = np.full(len(pair), vocabulary.sep)
+        tokens[starts] = vocabulary.cls
+        tokens[ordinary] = self.tokens[(self.starts[pairs[pair, side]] + within)[ordinary]]
+        return Sequences(lengths, tokens, pair, position, side, ordinary)
+
+
+def default_max_length(sentence_lengths: Ints, pairs: Ints) -> int:
+    """Enough for 99.9 % of the pairs. Packing makes a long pair cheap, so little is gained by cutting more."""
+    needed = np.quantile(sentence_lengths[pairs].sum(axis=1), 0.999, method="higher") + 4
+    return min(int(-(-needed // 8) * 8), MAX_PAIR_TOKENS)

@@ -1,0 +1,64 @@
+"""Grouped, stratified folds."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints = NDArray[np.int64]
+
+NEVER_VALIDATED = -1
+"""The fold of a row that trains every model: outside the hold-out, or in a fold that is not run."""
+
+
+def components(edges: Ints, size: int) -> Ints:
+    """The connected component of each of `size` nodes."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(len(edges), dtype=bool), (edges[:, 0], edges[:, 1])), shape=(size, size))
+    return connected_components(graph, directed=False)[1].astype(np.int64)
+
+
+def unordered(pairs: Ints) -> Ints:
+    """One number for each pair, the same for its mirror image."""
+    return pairs.min(axis=1) << 32 | pairs.max(axis=1)
+
+
+def group_rows(pairs: Ints, largest: int, empty: int | None = None) -> tuple[Ints, int]:
+    """Each row's group, and the number of rows in components that had to be split.
+
+    A group is a connected component of shared sentences. One of more than `largest` rows falls apart into single
+    pairs, each still with its repeats and mirror images. The `empty` sentence connects nothing.
+    """
+    edges = np.where(pairs == empty, pairs[:, ::-1], pairs)
+    component = components(edges, int(pairs.max()) + 1)[edges[:, 0]]
+    too_big = np.bincount(component)[component] > largest
+    groups = np.where(too_big, -1 - unordered(pairs), component)
+    return np.unique(groups, return_inverse=True)[1], int(too_big.sum())
+
+
+def assign_folds(groups: Ints, labels: NDArray[np.int8], shares: Sequence[float], rng: np.random.Generator) -> Ints:
+    """Deal whole groups to folds, so that each fold gets its share of both classes."""
+    share = np.asarray(shares)
+    size = np.bincount(groups)
+    positives = np.bincount(groups, labels).astype(np.int64)
+    counts = np.stack([size - positives, positives], axis=1)
+    target = share[:, None] * np.maximum(counts.sum(axis=0), 1)
+    load = np.zeros_like(target)
+
+    # Groups with the same counts are interchangeable, so they are dealt in bulk, largest first.
+    order = np.lexsort((rng.random(len(size)), positives, -size))
+    kinds = np.split(order, np.flatnonzero(np.diff(counts[order], axis=0).any(axis=1)) + 1)
+    folds = np.empty(len(size), dtype=np.int64)
+    for members in kinds:
+        each = counts[members[0]]
+        room = np.maximum(target - load, 0) @ each + 1e-9
+        dealt = np.floor(len(members) * room / room.sum()).astype(np.int64)
+        load += dealt[:, None] * each
+        for _ in range(len(members) - dealt.sum()):
+            emptiest = np.argmin((load + each / 2) / target @ each)
+            dealt[emptiest] += 1
+            load[emptiest] += each
+        folds[members] = np.repeat(np.arange(len(share)), dealt)
+    return folds[groups]

@@ -1,0 +1,96 @@
+"""Reading a file of text pairs."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaic_lab.data.columns import find_layout, parse_label
+from gaic_lab.data.table import MAX_CELL_CHARACTERS, read_table
+from gaic_lab.errors import InputError
+from gaic_lab.hashing import digest
+from gaic_lab.spec.settings import Reading
+
+
+@dataclass(frozen=True)
+class Pairs:
+    a: list[str]
+    b: list[str]
+    labels: NDArray[np.int8] | None = None
+    ids: list[str] | None = None
+    folds: list[str] | None = None
+    form: str = ""
+    header: Sequence[str] = ()
+    columns: dict[str, str | int] = field(default_factory=dict)
+    """The name, or else the number, of the column that each role was read from."""
+    skipped: Sequence[int] = ()
+    """Lines that held no pair: a title, or nothing but delimiters."""
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    @property
+    def fingerprint(self) -> str:
+        return digest(self.a, self.b, self.labels)
+
+
+def are_ids(sentences: Iterable[str]) -> bool:
+    """Whether the sentences are anonymous token ids rather than text."""
+    return all(map(re.compile(r"[0-9\s]*").fullmatch, sentences))
+
+
+def read_pairs(
+    path: Path, reading: Reading | None = None, *, labelled: bool | None = None, known_names: Sequence[str] = ()
+) -> Pairs:
+    """Read every row or refuse the file. Labels are required if `labelled`, and never read if it is False."""
+    reading = reading or Reading()
+    table = read_table(path, reading.encoding)
+    layout = find_layout(table, reading, labelled, known_names)
+    roles = {role: n for role, n in layout.roles.items() if role != "label" or labelled is not False}
+
+    # Where only its position ties a row to its prediction, a row of empty cells must keep its place.
+    positional = layout.header is None and layout.width == 2
+    skipped = table.lines[: max(0, layout.start - 1)] if not table.keyed else []
+    kept = []
+    for n in range(layout.start, len(table.rows)):
+        row = table.rows[n]
+        if not positional and not row[0].strip() and not "".join(row).strip():
+            skipped.append(table.lines[n])
+        elif len(row) != layout.width and (len(row) <= max(roles.values()) or "".join(row[layout.width :]).strip()):
+            hint = "" if layout.header or n else "; if this is a title, remove it or add a header under it"
+            raise table.fault(n, f"{len(row)} column(s) where the file has {layout.width}{hint}")
+        elif len(row) < layout.width and "".join(table.rows[layout.start][len(row) :]).strip():
+            raise table.fault(n, f"{len(row)} column(s) where the file has {layout.width}")
+        else:
+            kept.append(n)
+    if not kept:
+        raise InputError(f"{path}: there are no rows")
+    cells = {role: [table.rows[n][column].strip() for n in kept] for role, column in roles.items()}
+
+    for side in "ab":
+        if len(longest := max(cells[side], key=len)) > MAX_CELL_CHARACTERS:
+            message = f"a text of {len(longest):,} characters; the limit is {MAX_CELL_CHARACTERS:,}"
+            raise table.fault(kept[cells[side].index(longest)], message)
+    labels = None
+    if "label" in cells and (labelled or any(cells["label"])):
+        values = {cell: parse_label(cell) for cell in dict.fromkeys(cells["label"])}
+        for cell, value in values.items():
+            if value is None:
+                n = kept[cells["label"].index(cell)]
+                hint = "; if this row is a header, set data.header = true" if n == 0 else ""
+                raise table.fault(n, f"the label {cell[:40]!r} is not 0 or 1{hint}")
+        labels = np.array([values[cell] for cell in cells["label"]], dtype=np.int8)
+    if "fold" in cells and "" in cells["fold"]:
+        raise table.fault(kept[cells["fold"].index("")], "the fold is empty")
+    if labelled is False and "id" in cells:
+        first: dict[str, int] = {}
+        for n, cell in zip(kept, cells["id"], strict=True):
+            if not cell or first.setdefault(cell, n) != n:
+                raise table.fault(n, f"the id {cell!r} is {'repeated' if cell else 'empty'}")
+
+    header = layout.header or ()
+    names: dict[str, str | int] = {role: header[n] if header else n + 1 for role, n in sorted(roles.items())}
+    return Pairs(cells["a"], cells["b"], labels, cells.get("id"), cells.get("fold"), table.form, header, names, skipped)

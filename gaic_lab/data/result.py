@@ -1,0 +1,30 @@
+"""What a finished job leaves behind, apart from its weights."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+Scores = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Result:
+    epochs: Scores = field(default_factory=lambda: np.empty((1, 0), dtype=np.float32))
+    """[epochs, validation rows] log-odds after each epoch."""
+    test: Scores = field(default_factory=lambda: np.empty(0, dtype=np.float32))
+    """[test rows] log-odds."""
+    losses: list[float] = field(default_factory=list)
+    """Each epoch's mean training loss."""
+    report: dict[str, float] = field(default_factory=dict)
+    seconds: float = 0.0
+
+    @property
+    def valid(self) -> Scores:
+        """Always the last epoch's: picking the best one would be fitting to the validation labels."""
+        return self.epochs[-1]
+
+
+def probability(log_odds: NDArray[np.floating]) -> NDArray[np.float64]:
+    """In fp64, where confident scores still differ."""
+    return np.exp(-np.logaddexp(0, -log_odds.astype(np.float64)))
