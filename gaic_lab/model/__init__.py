@@ -1,0 +1,1 @@
+"""The packed encoder, its heads, and checkpoints in and out."""

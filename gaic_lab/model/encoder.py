@@ -1,0 +1,98 @@
+"""The encoder interface, and our own padding-free BERT and NeZha."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from gaic_lab.model.attention import Attention, relative_waves
+from gaic_lab.model.batch import Batch
+from gaic_lab.model.dropout import dropout
+
+
+class Encoder(nn.Module, ABC):
+    hidden: int
+    depth: int
+    eps: float
+
+    @property
+    @abstractmethod
+    def words(self) -> nn.Embedding:
+        """The table of word vectors."""
+
+    @abstractmethod
+    def forward(self, batch: Batch, vectors: Tensor, read: Tensor | None = None) -> Tensor:
+        """From the tokens' word vectors, [T, ·], to the last hidden states of the `read` ones, or of all."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    vocabulary: int
+    hidden: int
+    layers: int
+    heads: int
+    intermediate: int
+    positions: int
+    relative: bool = False
+    """NeZha: no position embeddings, and `positions` is the distance at which relative ones are clipped."""
+    sides: int = 2
+    eps: float = 1e-12
+
+
+class Layer(nn.Module):
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.qkv = nn.Linear(shape.hidden, 3 * shape.hidden)
+        self.merge = nn.Linear(shape.hidden, shape.hidden)
+        self.merge_norm = nn.LayerNorm(shape.hidden, shape.eps)
+        self.up = nn.Linear(shape.hidden, shape.intermediate)
+        self.down = nn.Linear(shape.intermediate, shape.hidden)
+        self.down_norm = nn.LayerNorm(shape.hidden, shape.eps)
+
+    def forward(self, x: Tensor, attention: Attention, rate: float, read: Tensor | None) -> Tensor:
+        mixed = attention(self.qkv(x), rate)
+        if read is not None:  # From here on tokens do not interact, so those that no head reads are dropped.
+            x, mixed = x.index_select(0, read), mixed.index_select(0, read)
+        x = self.merge_norm(x + dropout(self.merge(mixed), rate))
+        return self.down_norm(x + dropout(self.down(F.gelu(self.up(x))), rate))
+
+
+class PackedEncoder(Encoder):
+    waves: Tensor | None
+
+    def __init__(self, shape: Shape, rate: float) -> None:
+        super().__init__()
+        self.shape, self.rate = shape, rate
+        self.hidden, self.depth, self.eps = shape.hidden, shape.layers, shape.eps
+        self.word_embeddings = nn.Embedding(shape.vocabulary, shape.hidden)
+        self.side_embeddings = nn.Embedding(shape.sides, shape.hidden)
+        self.position_embeddings = None if shape.relative else nn.Embedding(shape.positions, shape.hidden)
+        self.embedding_norm = nn.LayerNorm(shape.hidden, shape.eps)
+        self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
+        waves = relative_waves(shape.positions, shape.hidden // shape.heads) if shape.relative else None
+        self.register_buffer("waves", waves, persistent=False)
+
+    @property
+    def words(self) -> nn.Embedding:
+        return self.word_embeddings
+
+    def forward(self, batch: Batch, vectors: Tensor, read: Tensor | None = None) -> Tensor:
+        return self.climb(batch, self.enter(batch, vectors), range(self.depth), read)
+
+    def enter(self, batch: Batch, vectors: Tensor) -> Tensor:
+        """The hidden states below the first layer."""
+        x = vectors + self.side_embeddings.weight.index_select(0, batch.sides)
+        if self.position_embeddings is not None:
+            x = x + self.position_embeddings.weight.index_select(0, batch.positions)
+        return dropout(self.embedding_norm(x), self.rate * self.training)
+
+    def climb(self, batch: Batch, x: Tensor, layers: range, read: Tensor | None = None) -> Tensor:
+        """Pass hidden states through some of the layers."""
+        device = x.device.type
+        dtype = torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else x.dtype
+        attention = Attention(batch, self.shape.heads, self.waves, dtype)
+        for n in layers:
+            x = self.layers[n](x, attention, self.rate * self.training, read if n == layers[-1] else None)
+        return x

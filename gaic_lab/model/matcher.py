@@ -1,0 +1,128 @@
+"""The whole model: an encoder under a pair head, an MLM head, or both."""
+
+import re
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from gaic_lab.data.vocabulary import Vocabulary
+from gaic_lab.model.batch import IGNORED, Batch, sum_by_pair
+from gaic_lab.model.dropout import dropout
+from gaic_lab.model.encoder import Encoder
+
+Objective = Literal["mlm", "classify", "joint"]
+MARKS = 3
+
+
+class Logits(NamedTuple):
+    pairs: Tensor | None  # [B] the log-odds of a match, always in fp32
+    tokens: Tensor | None  # [M, vocabulary]
+
+
+class TokenHead(nn.Module):
+    """BERT's MLM head. Its output matrix is the table of word vectors."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        super().__init__()
+        self.dense = nn.Linear(encoder.hidden, encoder.words.embedding_dim)
+        self.norm = nn.LayerNorm(encoder.words.embedding_dim, encoder.eps)
+        self.bias = nn.Parameter(torch.zeros(encoder.words.num_embeddings))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.norm(F.gelu(self.dense(x)))
+
+
+class PairHead(nn.Module):
+    """BERT's pooler and a classifier with one logit."""
+
+    def __init__(self, hidden: int, pooling: str, rate: float, activation: Callable[[Tensor], Tensor]) -> None:
+        super().__init__()
+        self.pooling, self.rate, self.activation = pooling, rate, activation
+        self.dense = nn.Linear(hidden * (2 if pooling == "difference" else 1), hidden)
+        self.out = nn.Linear(hidden, 1)
+
+    def forward(self, x: Tensor, batch: Batch) -> Tensor:
+        if self.pooling != "cls":
+            presence = batch.presence[:, None]
+            pooled = [sum_by_pair(x * presence, batch)[:-1] / sum_by_pair(presence, batch)[:-1]]
+            if self.pooling == "difference":  # Over the root of the count: more differences weigh more, within bounds.
+                unshared = batch.unshared[:, None]
+                pooled.append(sum_by_pair(x * unshared, batch)[:-1] * (sum_by_pair(unshared, batch)[:-1] + 1).rsqrt())
+            x = torch.cat(pooled, dim=1)
+        return self.out(dropout(self.activation(self.dense(x)), self.rate * self.training))[:, 0]
+
+
+class Matcher(nn.Module):
+    def __init__(
+        self, encoder: Encoder, vocabulary: Vocabulary, objective: Objective, pair_head: PairHead | None, mark: bool
+    ) -> None:
+        super().__init__()
+        self.encoder, self.pair_head, self.objective = encoder, pair_head, objective
+        self.token_head = None if objective == "classify" else TokenHead(encoder)
+        self.marks = nn.Embedding(MARKS, encoder.words.embedding_dim) if mark else None
+        self._no, self._yes = vocabulary.no, vocabulary.yes
+
+    def embed(self, batch: Batch) -> Tensor:
+        """The tokens' vectors before any LayerNorm: what adversarial tricks perturb."""
+        vectors = self.encoder.words.weight.index_select(0, batch.tokens)
+        return vectors if self.marks is None else vectors + self.marks.weight.index_select(0, batch.marks)
+
+    def forward(self, batch: Batch, vectors: Tensor | None = None) -> Logits:
+        vectors = self.embed(batch) if vectors is None else vectors
+        return self.heads(batch, self.encoder(batch, vectors, self.read(batch)))
+
+    def read(self, batch: Batch) -> Tensor | None:
+        """The tokens whose last hidden states the heads need, or None for all."""
+        if self.pair_head is not None:
+            return batch.first if self.pair_head.pooling == "cls" else None
+        return batch.masked if self.objective == "mlm" else torch.cat([batch.first, batch.masked])
+
+    def heads(self, batch: Batch, hidden: Tensor) -> Logits:
+        pairs = tokens = None
+        words, count = self.encoder.words.weight, len(batch.first) if self.objective == "joint" else 0
+        # bf16 holds only a thousand or so distinct scores, and ties cost AUC.
+        with torch.autocast(hidden.device.type, enabled=False):
+            if self.pair_head is not None:
+                pairs = self.pair_head(hidden.float(), batch)
+            elif self.token_head is not None and count:
+                bias = self.token_head.bias
+                pairs = self.token_head(hidden[:count].float()) @ (words[self._yes] - words[self._no])
+                pairs = pairs + bias[self._yes] - bias[self._no]
+        if self.token_head is not None and len(batch.masked):
+            tokens = F.linear(self.token_head(hidden[count:]), words, self.token_head.bias)
+        return Logits(pairs, tokens)
+
+    def layers_above(self, name: str) -> int | None:
+        """How far below the heads the named parameter lies; None for word vectors and marks."""
+        if not name.startswith(("encoder.", "marks.")):
+            return 0
+        if name.startswith("marks.") or self.get_parameter(name) is self.encoder.words.weight:
+            return None
+        layer = re.search(r"\.layers?\.(\d+)\.", name)
+        return self.encoder.depth - (int(layer[1]) if layer else -1)
+
+
+def supervised_loss(logits: Logits, batch: Batch) -> Tensor:
+    """Cross-entropy, as a mean over every target: labelled pairs and masked tokens alike."""
+    losses, counts = [], []
+    if logits.pairs is not None:
+        losses.append(F.binary_cross_entropy_with_logits(logits.pairs, batch.targets, batch.weights, reduction="sum"))
+        counts.append((batch.weights > 0).sum())
+    if logits.tokens is not None:
+        losses.append(F.cross_entropy(logits.tokens.float(), batch.answers, ignore_index=IGNORED, reduction="sum"))
+        counts.append((batch.answers != IGNORED).sum())
+    return sum(losses[1:], losses[0]) / sum(counts[1:], counts[0]).clamp(min=1)
+
+
+def divergence(reference: Logits, other: Logits, batch: Batch) -> Tensor:
+    """KL(reference ‖ other) in fp32, as a mean over the pairs or, in pretraining, over the masked tokens."""
+    if reference.pairs is not None and other.pairs is not None:
+        p, q = reference.pairs, other.pairs
+        return (F.softplus(q) - F.softplus(p) - p.sigmoid() * (q - p)).mean()
+    assert reference.tokens is not None and other.tokens is not None
+    p, q = reference.tokens.float().log_softmax(-1), other.tokens.float().log_softmax(-1)
+    real = batch.answers != IGNORED
+    return ((p.exp() * (p - q)).sum(-1) * real).sum() / real.sum().clamp(min=1)

@@ -1,0 +1,95 @@
+"""A pretrained model's own tokenizer, and the ranking of its tokens by frequency."""
+
+import json
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from gaic_lab.data.folds import Ints
+from gaic_lab.data.vocabulary import Vocabulary
+from gaic_lab.errors import InputError
+from gaic_lab.files import read_text
+from gaic_lab.model.base import Base
+from gaic_lab.model.names import TOKEN_HEADS
+
+_CHUNK = 20_000
+
+
+@lru_cache(maxsize=2)
+def load_tokenizer(base: Base) -> Any:
+    from transformers import AutoTokenizer, BertTokenizer
+
+    # AutoTokenizer goes by the model's type, and knows neither NeZha nor a bare bert_config.json.
+    unknown = base.architecture == "nezha" or "model_type" not in base.config
+    try:
+        tokenizer = (BertTokenizer if unknown else AutoTokenizer).from_pretrained(base.folder, trust_remote_code=False)
+    except (OSError, ValueError, TypeError, ImportError) as error:
+        raise InputError(f"{base.folder}: no usable tokenizer: {str(error).strip().splitlines()[0]}") from None
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise InputError(f"{base.folder}: no tokenizer files, such as vocab.txt or tokenizer.json")
+    return tokenizer
+
+
+def own_vocabulary(base: Base) -> Vocabulary:
+    tokenizer = load_tokenizer(base)
+    (no, *_), (yes, *_) = tokenizer(["no", "yes"], add_special_tokens=False)["input_ids"]
+    if no == yes or tokenizer.unk_token_id in (no, yes):
+        no, yes = len(tokenizer) - 2, len(tokenizer) - 1
+    cls, sep, middle = tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.num_special_tokens_to_add(True) - 2
+    word = tokenizer("a", add_special_tokens=False)["input_ids"]
+    if tokenizer("a", "a")["input_ids"] != [cls, *word, *[sep] * middle, *word, sep] or tokenizer.mask_token_id is None:
+        raise InputError(f"model.base = {base.name!r} is not an encoder that takes pairs as [CLS] a [SEP] b [SEP]")
+    pad, unk, mask = tokenizer.pad_token_id, tokenizer.unk_token_id, tokenizer.mask_token_id
+    return Vocabulary(len(tokenizer), (), False, pad, unk, cls, sep, mask, no, yes, middle)
+
+
+def encode(base: Base, sentences: Sequence[str]) -> tuple[Ints, Ints]:
+    """All the sentences' tokens end to end, and each sentence's length."""
+    tokenizer, tokens, lengths = load_tokenizer(base), [], []
+    for start in range(0, len(sentences), _CHUNK):
+        chunk = list(sentences[start : start + _CHUNK])
+        encoded = tokenizer(chunk, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
+        tokens.append(np.fromiter(chain.from_iterable(encoded), dtype=np.int64))
+        lengths.extend(map(len, encoded))
+    return np.concatenate(tokens), np.array(lengths, dtype=np.int64)
+
+
+def rows_by_frequency(base: Base) -> Ints:
+    """Rows of the base's embedding table for our seven special tokens, then for its other tokens, commonest first."""
+    tokenizer, own = load_tokenizer(base), own_vocabulary(base)
+    if base.counts:
+        scores = np.zeros(own.size)
+        numbers = tokenizer.get_vocab()
+        for token, count in _read_counts(base).items():
+            if token in numbers:
+                scores[numbers[token]] = count
+    elif base.corpus:
+        scores = np.bincount(encode(base, read_text(base.corpus).split("\n"))[0], minlength=own.size)
+    else:  # An MLM head's output bias learns each token's log-frequency, roughly.
+        weights = base.weights()
+        bias = next((weights[name] for _, _, name in TOKEN_HEADS if name in weights), None)
+        if bias is None:
+            raise InputError(
+                f"model.base = {base.name!r} has no MLM head to rank its tokens by; "
+                'give model.counts or model.corpus, or set model.embeddings = "random"'
+            )
+        scores = bias.float().numpy()[: own.size]
+    if not scores.any():
+        raise InputError(f"{base.counts or base.corpus or base.name}: no frequencies for any of the base's tokens")
+    special = [own.pad, own.unk, own.cls, own.sep, own.mask, own.no, own.yes]
+    ranked = np.argsort(-scores, kind="stable")
+    return np.concatenate([special, ranked[~np.isin(ranked, special)]])
+
+
+def _read_counts(base: Base) -> dict[str, float]:
+    assert base.counts is not None
+    text = read_text(base.counts)
+    try:
+        if text.lstrip().startswith('{"') or base.counts.suffix == ".json":
+            return {token: float(count) for token, count in json.loads(text).items()}
+        return {token: float(count) for token, count in (ln.rsplit(None, 1) for ln in text.split("\n") if ln.strip())}
+    except (ValueError, TypeError, AttributeError):
+        raise InputError(f"{base.counts}: expected a JSON object of counts, or `token count` on each line") from None
