@@ -1,0 +1,1 @@
+"""One loop for pretraining and fine-tuning, and the jobs that call it."""

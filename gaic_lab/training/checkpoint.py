@@ -1,0 +1,67 @@
+"""Saving weights, and the timed checkpoints from which a killed job continues."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from gaic_lab.data.result import Scores
+from gaic_lab.files import written_whole
+from gaic_lab.training.step import Stepper
+
+
+@dataclass
+class Position:
+    """How far a stage has come. Every random stream is named by the step, so this is the random state too."""
+
+    step: int = 0
+    loss_sum: float = 0.0
+    """Of the epoch so far."""
+    seconds: float = 0.0
+    losses: list[float] = field(default_factory=list)
+    predictions: list[Scores] = field(default_factory=list)
+
+
+def save_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> None:
+    with written_whole(path) as scratch:  # Through Python's own write, a full disk is an ordinary OSError.
+        scratch.write_bytes(save({name: tensor.detach().contiguous() for name, tensor in tensors.items()}, metadata))
+
+
+def _live_tensors(stepper: Stepper) -> dict[str, Tensor]:
+    weights = {f"model/{name}": tensor for name, tensor in stepper.run.model.state_dict().items()}
+    return weights | {f"state/{name}": tensor for name, tensor in stepper.run.state.items()}
+
+
+def save_checkpoint(path: Path, stepper: Stepper, position: Position) -> None:
+    tensors = _live_tensors(stepper)
+    for number, state in stepper.optimiser.state_dict()["state"].items():
+        tensors |= {f"optimiser/{number}/{name}": tensor for name, tensor in state.items()}
+    tensors |= {f"predictions/{epoch}": torch.from_numpy(scores) for epoch, scores in enumerate(position.predictions)}
+    facts = asdict(position) | {"predictions": len(position.predictions), "scaler": stepper.scaler.state_dict()}
+    save_tensors(path, tensors, {"position": json.dumps(facts)})
+
+
+def load_checkpoint(path: Path, stepper: Stepper) -> Position:
+    """Restore the checkpoint if there is a whole one; otherwise start at the beginning."""
+    try:
+        with safe_open(path, "pt") as file:
+            facts = json.loads(file.metadata()["position"])
+            saved = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError):
+        return Position()
+    for name, tensor in _live_tensors(stepper).items():
+        tensor.copy_(saved[name])
+    moments: dict[int, dict[str, Tensor]] = {}
+    for key, tensor in saved.items():
+        if key.startswith("optimiser/"):
+            _, number, name = key.split("/")
+            moments.setdefault(int(number), {})[name] = tensor
+    stepper.optimiser.load_state_dict(stepper.optimiser.state_dict() | {"state": moments})
+    stepper.scaler.load_state_dict(facts.pop("scaler"))
+    predictions = [np.array(saved[f"predictions/{epoch}"].numpy()) for epoch in range(facts.pop("predictions"))]
+    return Position(**facts, predictions=predictions)

@@ -1,0 +1,71 @@
+"""The reference that every model must beat: a logistic regression on shared and differing 1-2-grams."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gaic_lab.data.corpus import Corpus, spans
+from gaic_lab.data.folds import Ints
+from gaic_lab.data.result import Result
+from gaic_lab.training.jobs import Job, Part, Site
+
+_CHUNK = 200_000
+
+
+def _sentence_grams(corpus: Corpus) -> Any:
+    """A sparse 0/1 matrix: which 1-grams and 2-grams each sentence has."""
+    from scipy.sparse import csr_array
+
+    sentence, tokens = spans(corpus.lengths)[1], corpus.tokens
+    follows = np.flatnonzero(sentence[1:] == sentence[:-1])
+    grams = np.concatenate([tokens, (tokens[follows] + 1 << 32) + tokens[follows + 1]])
+    kinds, kind = np.unique(grams, return_inverse=True)
+    rows = np.concatenate([sentence, sentence[follows]])
+    matrix = csr_array((np.ones(len(rows), dtype=bool), (rows, kind)), shape=(len(corpus.lengths), len(kinds)))
+    return matrix.astype(np.float32)
+
+
+def _features(grams: Any, pairs: Ints) -> Any:
+    from scipy.sparse import csr_array, hstack
+
+    a, b = grams[pairs[:, 0]], grams[pairs[:, 1]]
+    shared = a.multiply(b)
+    differing = a + b - 2 * shared
+    same, other = shared.sum(axis=1), differing.sum(axis=1)
+    overlap = csr_array(np.stack([same / np.maximum(same + other, 1), np.log1p(same), np.log1p(other)], axis=1))
+    return hstack([shared, differing, 3 * overlap], format="csr")
+
+
+@dataclass(frozen=True, eq=False)
+class LexicalJob(Job):
+    """It trains in seconds, so it keeps no weights: for a late test file it simply trains again."""
+
+    part: Part
+
+    @property
+    def title(self) -> str:
+        return "lexical fold"
+
+    def content(self) -> dict[str, Any]:
+        return {"part": self.part.key}
+
+    def run(self, site: Site) -> Result:
+        from scipy.sparse import csr_matrix
+        from sklearn.linear_model import LogisticRegression
+
+        corpus = site.shelf.corpus(self.corpus)
+        grams = _sentence_grams(corpus)
+        features = _features(grams, corpus.pairs[self.part.train])
+        seen = np.unique(features.indices)
+        if not len(seen):
+            seen = np.zeros(1, dtype=np.int64)
+        model = LogisticRegression(C=0.2, max_iter=1000).fit(csr_matrix(features[:, seen]), self.part.labels)
+        weights = np.zeros(features.shape[1])
+        weights[seen] = model.coef_[0]
+
+        def scores(pairs: Ints) -> Any:
+            parts = [_features(grams, part) @ weights for part in np.array_split(pairs, len(pairs) // _CHUNK + 1)]
+            return (np.concatenate(parts) + model.intercept_[0]).astype(np.float32)
+
+        return Result(scores(corpus.pairs[self.part.valid])[None], scores(corpus.test))

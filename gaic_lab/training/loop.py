@@ -1,0 +1,92 @@
+"""The training loop, for pretraining and fine-tuning alike."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from gaic_lab.data.folds import Ints
+from gaic_lab.errors import DivergedError
+from gaic_lab.hashing import seed_of, stream
+from gaic_lab.spec.settings import Stage
+from gaic_lab.training.checkpoint import Position, load_checkpoint, save_checkpoint
+from gaic_lab.training.graph import GraphedStepper
+from gaic_lab.training.predict import final_weights, predict
+from gaic_lab.training.rows import Rows
+from gaic_lab.training.run import Run
+from gaic_lab.training.step import Feed, Stepper
+
+_REPORT_SECONDS = 0.5
+
+
+@dataclass(frozen=True)
+class Watch:
+    """What happens around the steps. None of it changes the result."""
+
+    progress: Callable[[int, int], None] = lambda step, steps: None
+    checkpoint: Path | None = None
+    checkpoint_seconds: float = math.inf
+
+
+def learning_rate(stage: Stage, step: int, steps: int) -> float:
+    rising = round(stage.warmup * steps)
+    if step < rising:
+        return stage.lr * (step + 1) / rising
+    return stage.lr * ((steps - step) / (steps - rising) if stage.schedule == "linear" else 1)
+
+
+def epoch_rows(run: Run, rows: Rows, epoch: int) -> Rows:
+    for name, trick in run.tricks.items():
+        rows = trick.view(rows, stream(run.seed, name, "view", epoch))
+    return rows[stream(run.seed, "order", epoch).permutation(len(rows))]
+
+
+def make_feed(run: Run, rows: Rows, step: int, steps: int) -> Feed:
+    batch = run.batch(rows, stream(run.seed, "masks", step))
+    feeds = {name: t.feed(rows, run, stream(run.seed, name, step), step, steps) for name, t in run.tricks.items()}
+    return run.device.put((batch, torch.tensor(learning_rate(run.stage, step, steps)), feeds))
+
+
+def train(run: Run, rows: Rows, valid: Ints, watch: Watch) -> Position:
+    """Train `run.model` on `rows`, predicting the `valid` pairs after each epoch."""
+    for trick in run.tricks.values():
+        trick.start(run)
+    stepper = Stepper(run)
+    at = load_checkpoint(watch.checkpoint, stepper) if watch.checkpoint else Position()
+    take_step = GraphedStepper(stepper) if run.device.graphs and run.device.kind == "cuda" else stepper
+    size = run.stage.batch_size
+    per_epoch = math.ceil(len(rows) / size)
+    steps = per_epoch * run.stage.epochs
+    loss_sum = torch.tensor(at.loss_sum, device=run.device.name)
+    began = reported = saved = time.monotonic()
+    earlier = at.seconds
+    run.model.train()
+
+    for epoch in range(at.step // per_epoch, run.stage.epochs):
+        shuffled = epoch_rows(run, rows, epoch)
+        for start in range(at.step % per_epoch * size, len(rows), size):
+            run.device.seed(seed_of(run.seed, "dropout", at.step))
+            loss_sum += take_step(make_feed(run, shuffled[start : start + size], at.step, steps))
+            at.step += 1
+
+            now, ends_epoch = time.monotonic(), at.step % per_epoch == 0
+            if not ends_epoch and now - reported < min(_REPORT_SECONDS, watch.checkpoint_seconds):
+                continue
+            reported, at.loss_sum = now, loss_sum.item()  # The only wait for the device.
+            if not math.isfinite(at.loss_sum):
+                raise DivergedError(f"the loss became NaN or infinite in epoch {epoch + 1}; lower the learning rate")
+            watch.progress(at.step, steps)
+            if ends_epoch:
+                at.losses.append(at.loss_sum / per_epoch)
+                at.loss_sum = loss_sum.zero_().item()
+                with final_weights(run):
+                    at.predictions.append(predict(run, valid))
+            if watch.checkpoint and now - saved >= watch.checkpoint_seconds and at.step < steps:
+                at.seconds = earlier + now - began
+                save_checkpoint(watch.checkpoint, stepper, at)
+                saved = time.monotonic()
+    at.seconds = earlier
+    return at

@@ -1,0 +1,97 @@
+"""The interface of a trick. Its fields are its settings, and it overrides the hooks that it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from torch import Tensor, nn
+
+from gaic_lab.data.folds import Ints
+from gaic_lab.model.batch import Batch
+from gaic_lab.model.matcher import Logits
+from gaic_lab.spec.settings import Settings
+from gaic_lab.training.rows import Rows
+from gaic_lab.training.run import Run
+
+if TYPE_CHECKING:
+    from gaic_lab.training.jobs import FoldJob, Job
+
+
+@dataclass(frozen=True)
+class Step:
+    """A training step after its main forward and backward pass."""
+
+    run: Run
+    batch: Batch
+    logits: Logits
+    """Of the main pass, detached."""
+    gradient: Tensor
+    """[T, ·] of the main loss, by the tokens' vectors. With fp16 it is scaled: use its direction only."""
+
+
+class Trick(Settings):
+    """Hooks that take a `Step` may be captured in a CUDA graph: there, use tensor operations only, and never read a
+    tensor's value in Python. Whatever changes from step to step comes from `feed`."""
+
+    version: ClassVar[int | str] = 1
+    """Part of the job key: change it when the trick's results change."""
+    pretrains: ClassVar[bool] = False
+    """Whether it also works in MLM pretraining, where there are no labels."""
+    needs_layers: ClassVar[bool] = False
+    """Whether it reaches between the encoder's layers, which only our own BERT and NeZha allow."""
+    needs_test: ClassVar[bool] = False
+    """Whether it needs a test file."""
+    needs_teacher: ClassVar[bool] = False
+    """Whether it asks for jobs in `upstream`."""
+
+    def upstream(self, teacher: FoldJob) -> dict[str, Job]:
+        """Jobs to run first, made from the teacher's job for this fold. Their results arrive in `run.upstream`."""
+        return {}
+
+    def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:
+        """Drop, reweigh or add training rows, once."""
+        return rows
+
+    def lr_scale(self, parameter: str, run: Run) -> float:
+        """A factor on the named parameter's learning rate."""
+        return 1.0
+
+    def start(self, run: Run) -> None:
+        """Put into `run.state` whatever must last between steps."""
+
+    def view(self, rows: Rows, rng: np.random.Generator) -> Rows:
+        """The same number of rows, as one epoch should see them."""
+        return rows
+
+    def feed(self, rows: Rows, run: Run, rng: np.random.Generator, step: int, steps: int) -> Any:
+        """Host tensors, or tuples of them, for this step's `losses` and `after_update`."""
+        return ()
+
+    def losses(self, step: Step, feed: Any) -> Iterator[Tensor]:
+        """Further losses. Each is backpropagated before the next is asked for."""
+        yield from ()
+
+    def after_update(self, step: Step, feed: Any) -> None:
+        """Called after the optimiser has moved the weights."""
+
+    def predicting(self, run: Run) -> AbstractContextManager[object]:
+        """A context in which predictions are made and the final weights saved."""
+        return nullcontext()
+
+    def test_views(self, pairs: Ints) -> list[Ints]:
+        """Further forms of `pairs` to predict; their log-odds are averaged with the plain ones."""
+        return []
+
+
+@contextmanager
+def without_dropout(model: nn.Module) -> Iterator[None]:
+    was_training = model.training
+    model.eval()
+    try:
+        yield
+    finally:
+        model.train(was_training)
