@@ -1,0 +1,53 @@
+"""Drop or down-weight training rows whose labels are probably wrong (Northcutt et al. 2021, through cleanlab).
+
+The probabilities come from an inner split of the fold's training rows. The study's own out-of-fold predictions would
+leak: the models behind them trained on this fold's validation labels.
+"""
+
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from gaic_lab.data.folds import assign_folds
+from gaic_lab.data.noise import label_issues
+from gaic_lab.data.result import probability
+from gaic_lab.hashing import stream
+from gaic_lab.training.jobs import FoldJob, Job, Part
+from gaic_lab.training.rows import Rows
+from gaic_lab.training.run import Run
+from gaic_lab.training.trick import Trick
+
+
+class ConfidentLearning(Trick):
+    needs_teacher = True
+
+    inner_folds: Annotated[int, Field(ge=2, le=10)] = 3
+    """Folds of the inner split. Each is one more training of the teacher."""
+    share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    """The worst share of the rows that cleanlab flags to act on."""
+    weight: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    """Of those rows' loss; 0 drops them."""
+
+    def _inner_folds(self, labels: np.ndarray) -> np.ndarray:
+        shares = [1 / self.inner_folds] * self.inner_folds
+        return assign_folds(np.arange(len(labels)), labels, shares, stream("inner folds"))
+
+    def upstream(self, teacher: FoldJob) -> dict[str, Job]:
+        rows, labels = teacher.part.train, teacher.part.labels
+        folds = self._inner_folds(labels)
+        parts = [Part(rows[folds != k], labels[folds != k], rows[folds == k]) for k in range(self.inner_folds)]
+        return {f"inner {k}": replace(teacher, part=part, inner=True) for k, part in enumerate(parts)}
+
+    def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:
+        labels = rows.targets.astype(np.int8)
+        folds, scores = self._inner_folds(labels), np.empty(len(rows))
+        for k in range(self.inner_folds):
+            scores[folds == k] = run.upstream[f"inner {k}"].valid
+        flagged = label_issues(labels, probability(scores))
+        weights = rows.weights.copy()
+        weights[flagged[: round(self.share * len(flagged))]] *= self.weight
+        run.report["confident_learning.rows_flagged"] = len(flagged)
+        run.report[f"confident_learning.rows_{'reweighted' if self.weight else 'dropped'}"] = int((weights < 1).sum())
+        return replace(rows, weights=weights)[weights > 0]

@@ -1,0 +1,45 @@
+"""Train also at the worst nearby word vectors: FGM (Miyato et al. 2017) or, in steps, PGD (Madry et al. 2018)."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from gaic_lab.model.matcher import supervised_loss
+from gaic_lab.spec.settings import Positive
+from gaic_lab.training.run import Run
+from gaic_lab.training.trick import Step, Trick
+from gaic_lab.tricks.perturbation import Norm, direction, size_of
+
+
+class Fgm(Trick):
+    pretrains = True
+
+    epsilon: Positive = 0.2
+    """The perturbation's L2 norm."""
+    norm: Norm = "batch"
+    """What has that norm: each `pair`, the `batch`'s token vectors, or the embedding `table`, as the entrants had."""
+    steps: Annotated[int, Field(ge=1, le=20)] = 1
+    """1 is FGM; more is PGD, each step projected back into the ball."""
+
+    def start(self, run: Run) -> None:
+        run.report["fgm.passes_added"] = self.steps
+
+    def perturbation(self, step: Step) -> Tensor:
+        run, batch = step.run, step.batch
+        measure = batch, self.norm, run.model.encoder.words.num_embeddings
+        stride = self.epsilon * min(1, 1.5 / self.steps)
+        delta = stride * direction(step.gradient, *measure)
+        for _ in range(self.steps - 1):
+            vectors = (run.model.embed(batch).detach() + delta).requires_grad_()
+            # autograd.grad leaves the weights' gradients alone.
+            (gradient,) = torch.autograd.grad(supervised_loss(run.forward(batch, vectors), batch), vectors)
+            delta = delta + stride * direction(gradient, *measure)
+            delta = delta * (self.epsilon / size_of(delta, *measure)).clamp(max=1)
+        return delta
+
+    def losses(self, step: Step, feed: Any) -> Iterator[Tensor]:
+        run, batch = step.run, step.batch
+        yield supervised_loss(run.forward(batch, run.model.embed(batch) + self.perturbation(step)), batch)

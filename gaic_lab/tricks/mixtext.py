@@ -1,0 +1,57 @@
+"""MixText (Chen et al. 2020): TMix between labelled pairs and unlabelled ones with guessed, sharpened labels.
+
+Anonymous ids cannot be back-translated, so a guess averages two other views: the pair with tokens dropped, and swapped.
+"""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from gaic_lab.model.matcher import Logits, divergence
+from gaic_lab.spec.settings import Positive, Share
+from gaic_lab.training.rows import Rows
+from gaic_lab.training.run import Run
+from gaic_lab.training.trick import Step, Trick, without_dropout
+from gaic_lab.tricks.mixing import draw_mix, forward_mixed
+
+
+class MixText(Trick):
+    needs_layers = True
+
+    alpha: Positive = 0.75
+    """λ is drawn from Beta(alpha, alpha)."""
+    depth: Share = 0.75
+    """The share of the layers below the mix; at least one stays above it."""
+    temperature: Positive = 0.8
+    """Below 1, it sharpens the guesses."""
+    token_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.05
+    """The share of the tokens that become `[UNK]` in the first view."""
+    weight: Positive = 1.0
+    """Of the KL term at the end of training; it rises from 0."""
+
+    def start(self, run: Run) -> None:
+        run.report["mixtext.unlabelled_rows"] = len(run.unlabelled)
+
+    def feed(self, rows: Rows, run: Run, rng: np.random.Generator, step: int, steps: int) -> Any:
+        both = rows + run.sample_unlabelled(len(rows), rng)
+        extra = both.pairs[len(rows) :]
+        views = run.batch(Rows.unlabelled(np.concatenate([extra, extra[:, ::-1]])))
+        ordinary = torch.from_numpy(run.corpus.join(extra).ordinary)
+        dropped = ordinary & torch.from_numpy(rng.random(len(ordinary)) < self.token_dropout)
+        views.tokens[: len(ordinary)][dropped] = run.corpus.vocabulary.unk
+        return views, run.batch(both), draw_mix(run, both.pairs, self.alpha, rng), torch.tensor((step + 1) / steps)
+
+    def losses(self, step: Step, feed: Any) -> Iterator[Tensor]:
+        run, (views, both, mix, ramp) = step.run, feed
+        with torch.no_grad(), without_dropout(run.model):
+            logits = run.forward(views).pairs
+            assert logits is not None and step.logits.pairs is not None
+            guess = (logits.view(2, -1).sigmoid().mean(dim=0).logit(1e-6) / self.temperature).sigmoid()
+        # Under the joint objective, some of the training batch has no label either.
+        known = torch.where(step.batch.weights > 0, step.batch.targets, step.logits.pairs.sigmoid())
+        target = Logits(mix.mix_pairs(torch.cat([known, guess])).logit(1e-6), None)
+        yield self.weight * ramp * divergence(target, forward_mixed(run, both, mix, self.depth), both)

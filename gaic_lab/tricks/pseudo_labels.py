@@ -1,0 +1,45 @@
+"""Train also on a teacher's predictions for the test rows (Lee 2013).
+
+Each fold's teacher is trained on that fold's training rows, so it has never seen the labels that score the student.
+"""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from gaic_lab.data.result import probability
+from gaic_lab.spec.settings import Positive
+from gaic_lab.training.jobs import FoldJob, Job
+from gaic_lab.training.rows import Rows
+from gaic_lab.training.run import Run
+from gaic_lab.training.trick import Trick
+
+
+class PseudoLabels(Trick):
+    needs_test = True
+    needs_teacher = True
+
+    share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    """The most confident share of each class's test rows to take. Unlike a threshold, it keeps the class ratio."""
+    ratio: Positive = 1.0
+    """The most pseudo-labelled rows for each training row; a random sample of them beyond that."""
+    soft: bool = False
+    """Use the teacher's probabilities instead of 0 and 1."""
+    weight: Positive = 1.0
+    """Of a pseudo-labelled row's loss."""
+
+    def upstream(self, teacher: FoldJob) -> dict[str, Job]:
+        return {"teacher": teacher}
+
+    def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:
+        scores = run.upstream["teacher"].test
+        ranked = np.argsort(scores, kind="stable")
+        negatives, positives = np.split(ranked, [round(len(ranked) * (1 - float(rows.targets.mean())))])
+        negatives, positives = (side[: round(self.share * len(side))] for side in (negatives, positives[::-1]))
+        taken = rng.permutation(np.concatenate([negatives, positives]))[: round(self.ratio * len(rows))]
+        hard = np.isin(taken, positives)
+        run.report["pseudo_labels.rows_added"] = len(taken)
+        run.report["pseudo_labels.positives_added"] = int(hard.sum())
+        targets = probability(scores[taken]) if self.soft else hard
+        return rows + Rows.labelled(run.corpus.test[taken], targets, self.weight)

@@ -1,0 +1,59 @@
+"""Virtual adversarial training (Miyato et al. 2018): keep the prediction steady under the worst small perturbation.
+
+Every pass here runs without dropout, whose noise would swamp the perturbation.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from gaic_lab.model.batch import Batch
+from gaic_lab.model.matcher import Logits, divergence
+from gaic_lab.spec.settings import Positive
+from gaic_lab.training.rows import Rows
+from gaic_lab.training.run import Run
+from gaic_lab.training.trick import Step, Trick, without_dropout
+from gaic_lab.tricks.perturbation import direction
+
+
+class Vat(Trick):
+    pretrains = True
+
+    epsilon: Positive = 0.05
+    """The perturbation's L2 norm, for each pair."""
+    weight: Positive = 1.0
+    """Of the KL term."""
+    unlabelled: bool = False
+    """Apply it to a batch of validation, test and unlabelled pairs instead of the training batch."""
+
+    def start(self, run: Run) -> None:
+        run.report["vat.passes_added"] = 2 if run.model.objective != "mlm" else 3
+
+    def feed(self, rows: Rows, run: Run, rng: np.random.Generator, step: int, steps: int) -> Any:
+        return (run.batch(run.sample_unlabelled(len(rows), rng), rng),) if self.unlabelled else ()
+
+    def perturbation(self, run: Run, batch: Batch) -> tuple[Logits, Tensor]:
+        """The clean prediction, and the perturbation that moves it most."""
+        vectors = run.model.embed(batch).detach().requires_grad_()
+        if run.model.objective == "mlm":  # One power step, from a probe that is large enough to survive bf16.
+            with torch.no_grad():
+                clean = run.forward(batch, vectors)
+            probe = self.epsilon * direction(torch.randn_like(vectors), batch, "pair", 0)
+            rising = divergence(clean, run.forward(batch, vectors + probe), batch)
+        else:
+            # With one logit, the KL's Hessian has rank one and the power step lands exactly on that logit's gradient.
+            # So no probe is needed. Of its two signs, the one towards the boundary raises the KL more.
+            logits = run.forward(batch, vectors).pairs
+            assert logits is not None
+            clean, rising = Logits(logits.detach(), None), -logits.abs().sum()
+        return clean, self.epsilon * direction(torch.autograd.grad(rising, vectors)[0], batch, "pair", 0)
+
+    def losses(self, step: Step, feed: Any) -> Iterator[Tensor]:
+        run, batch = step.run, feed[0] if self.unlabelled else step.batch
+        with without_dropout(run.model):
+            clean, delta = self.perturbation(run, batch)
+            moved = run.forward(batch, run.model.embed(batch) + delta)
+        yield self.weight * divergence(clean, moved, batch)
