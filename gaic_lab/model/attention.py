@@ -66,7 +66,9 @@ class Attention:
             scores = q @ k.mT
             if self._relative is not None:
                 scores = scores + torch.einsum("hrid,ijd->hrij", q, self._relative)
-            weights = dropout(torch.add(self._mask, scores, alpha=size**-0.5).softmax(-1), rate)
+            # In fp32: a CPU's bf16 softmax is several times slower on rows this short.
+            weights = torch.add(self._mask, scores, alpha=size**-0.5).softmax(-1, torch.float32)
+            weights = dropout(weights.to(v.dtype), rate)
             mixed = weights @ v
             if self._relative is not None:
                 mixed = mixed + torch.einsum("hrij,ijd->hrid", weights, self._relative)

@@ -42,6 +42,7 @@ class Heading(Settings):
 @dataclass(frozen=True)
 class StudyFile(Generic[T]):
     path: Path
+    text: str
     heading: Heading
     data: Data
     search: Search
@@ -64,10 +65,11 @@ class StudyFile(Generic[T]):
             yield Recipe.parse(point, self.table)
 
 
-def load_study(path: Path, tricks: TrickTable[T]) -> StudyFile[T]:
-    text = read_text(path)
+def load_study(path: Path, tricks: TrickTable[T], text: str | None = None) -> StudyFile[T]:
+    """Read the study file at `path`, or the `text` that it once had."""
+    text = read_text(path) if text is None else text
     try:
-        return _parse(path, tomllib.loads(text), tricks)
+        return _parse(path, text, tricks)
     except tomllib.TOMLDecodeError as error:
         hint = "; write a Windows path in single quotes or with /" if "\\" in text else ""
         raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
@@ -75,7 +77,8 @@ def load_study(path: Path, tricks: TrickTable[T]) -> StudyFile[T]:
         raise InputError(f"{path}: {error}") from None
 
 
-def _parse(path: Path, tables: dict[str, Any], tricks: TrickTable[T]) -> StudyFile[T]:
+def _parse(path: Path, text: str, tricks: TrickTable[T]) -> StudyFile[T]:
+    tables = tomllib.loads(text)
     known = [*Heading.model_fields, "data", "search", "teacher", *_SEARCHABLE]
     for key in tables:
         if key not in known:
@@ -91,7 +94,8 @@ def _parse(path: Path, tables: dict[str, Any], tricks: TrickTable[T]) -> StudyFi
         teacher = own.fixed
     table = tricks((teacher or {}) | space.fixed, path.parent)
     space = _with_real_ranges(space, table)
-    study = StudyFile(path, heading, data, Search.parse(tables.get("search", {}), "search"), space, teacher, table)
+    search = Search.parse(tables.get("search", {}), "search")
+    study = StudyFile(path, text, heading, data, search, space, teacher, table)
     _check(study)
     return study
 

@@ -30,7 +30,8 @@ def own_tricks(params: Mapping[str, Any], folder: Path, taken: Container[str]) -
 
 @cache
 def _define(source: str, path: str) -> type[Trick]:
-    module = sys.modules[name] = ModuleType(name := f"gaic_lab_trick_{digest(source)}")
+    name = f"gaic_lab_trick_{digest(source)}"
+    module = sys.modules[name] = ModuleType(name)
     try:
         exec(compile(source, path, "exec"), vars(module))
     except Exception as error:

@@ -1,0 +1,1 @@
+"""Judging, blending and submitting stored predictions. Nothing here trains."""

@@ -1,0 +1,1 @@
+"""What a workspace keeps: the SQLite database and the artifact files that it names."""
