@@ -1,0 +1,116 @@
+"""The form of a submission: its header, its ids and its order."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gaic_lab.data.folds import Ints
+from gaic_lab.data.pairs import Pairs
+from gaic_lab.data.table import Row, Table, read_table, usual_width
+from gaic_lab.errors import InputError, RunError
+from gaic_lab.files import written_whole
+from gaic_lab.hashing import digest
+
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|true|false", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Form:
+    header: list[str] | None
+    ids: list[str] | None
+    """In the submission's order."""
+    order: Ints
+    """The test row that each line answers."""
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.header, self.ids, self.order)
+
+    def write(self, path: Path, predictions: NDArray[np.float64] | NDArray[np.int64]) -> None:
+        """Write predictions, given in the test file's order, and read them back before they take the name `path`."""
+        values = predictions[self.order]
+        delimiter = "\t" if path.suffix == ".tsv" else ","
+        with written_whole(path) as scratch:
+            with scratch.open("w", encoding="utf-8", newline="") as file:
+                writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
+                writer.writerows([self.header] if self.header else [])
+                writer.writerows(zip(*([self.ids] if self.ids else []), values.tolist(), strict=True))
+            with scratch.open(encoding="utf-8", newline="") as file:
+                rows = list(map(tuple, csv.reader(file, delimiter=delimiter)))[bool(self.header) :]
+            read = np.array([row[-1] for row in rows], dtype=np.float64)
+            same_ids = self.ids is None or [row[0] for row in rows] == self.ids
+            if not (same_ids and np.array_equal(read, values) and np.isfinite(read).all()):
+                raise RunError(f"{path}: not written, since it did not read back as finite predictions in order")
+
+
+def plain_form(test: Pairs) -> Form:
+    """Where there is no sample: the test file's ids under a header or, with no ids, the predictions alone."""
+    name = test.columns.get("id")
+    header = [name if name and isinstance(name, str) else "id", "prediction"]
+    return Form(header if test.ids else None, test.ids, np.arange(len(test)))
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A file of one value a row, with or without ids: a sample submission, or somebody's predictions."""
+
+    table: Table
+    header: Row | None
+    start: int
+    """The table's first row of values."""
+    ids: list[str] | None
+    values: list[str]
+
+    def order(self, ids: Sequence[str] | None, rows: int) -> Ints:
+        """Which of `rows` rows each line stands for: by id, else by its row number, else by its place."""
+        path = self.table.path
+        if len(self.values) != rows:
+            raise InputError(f"{path}: {len(self.values):,} rows, but the test file has {rows:,}")
+        if self.ids is None:
+            return np.arange(rows)
+        first = 0 if "0" in self.ids else 1
+        places = {name: row for row, name in enumerate(ids or map(str, range(first, first + rows)))}
+        order = [places.pop(name, -1) for name in self.ids]
+        if -1 in order:
+            at = order.index(-1)
+            lack = "not in the test file" if ids else "not a row number, and the test file has no ids (data.columns.id)"
+            raise self.table.fault(self.start + at, f"the id {self.ids[at]!r} is repeated or {lack}")
+        return np.array(order, dtype=np.int64)
+
+
+def read_answers(path: Path, encoding: str | None = None) -> Answers:
+    table = read_table(path, encoding)
+    width = usual_width(table.rows)
+    while width > 1 and not any("".join(row[width - 1 :]).strip() for row in table.rows):
+        width -= 1  # Spreadsheets leave empty columns on the right.
+    kept = [n for n, row in enumerate(table.rows) if "".join(row).strip()]
+    table = Table(
+        path, table.form, [tuple(map(str.strip, table.rows[n])) for n in kept], [table.lines[n] for n in kept]
+    )
+
+    def has_value(row: Row) -> bool:
+        return len(row) >= width and bool(_NUMBER.fullmatch(row[width - 1]))
+
+    # The header is the last line above the first value, under any title; with no values at all, it is the first line.
+    start = next((n for n, row in enumerate(table.rows) if has_value(row)), 1)
+    header = table.rows[start - 1][:width] if 0 < start <= len(kept) and len(table.rows[start - 1]) >= width else None
+    index = int(width > 1 and header is not None and not header[0])  # The unnamed column that pandas writes.
+    if width - index > 2:
+        raise InputError(f"{path}: {width} columns, but a submission has the prediction and at most an id before it")
+    rows = table.rows[start:]
+    for n, row in enumerate(rows):
+        if len(row) < width or any(row[width:]):
+            raise table.fault(start + n, f"{len(row)} column(s) where the file has {width}")
+    ids = [row[index] for row in rows] if width - index == 2 else None
+    return Answers(table, header and header[index:], start, ids, [row[width - 1] for row in rows])
+
+
+def sample_form(path: Path, test: Pairs, encoding: str | None = None) -> Form:
+    sample = read_answers(path, encoding)
+    return Form(list(sample.header) if sample.header else None, sample.ids, sample.order(test.ids, len(test)))

@@ -1,0 +1,64 @@
+"""What a running study is doing. It is passed through small files, so that watching never holds up the database."""
+
+import json
+import time
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from gaic_lab.store.tables import Study
+from gaic_lab.store.workspace import Workspace
+
+_STALE_SECONDS = 20
+
+
+@dataclass(frozen=True)
+class LiveJob:
+    title: str
+    """Such as `trial 3, fold 1`."""
+    done: float = 0.0
+    """The share of its steps."""
+    seconds_left: float | None = None
+
+
+@dataclass(frozen=True)
+class Live:
+    finished: int
+    total: int
+    """Trials."""
+    seconds_left: float | None
+    jobs: list[LiveJob]
+
+
+def post(path: Path, facts: Any) -> None:
+    """Losing a progress report is no reason to fail, nor is it worth a wait for the disk."""
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch = path.with_suffix(".part")
+        scratch.write_text(json.dumps(facts))
+        scratch.replace(path)
+
+
+def peek(path: Path) -> Any:
+    try:
+        return json.loads(path.read_text())
+    except (OSError, ValueError):
+        return None
+
+
+def _study_path(workspace: Workspace, study: Study) -> Path:
+    return workspace.artifact_folder / "progress" / f"study-{study.id}.json"
+
+
+def post_live(workspace: Workspace, study: Study, live: Live | None) -> None:
+    """None when the run has ended."""
+    post(_study_path(workspace, study), live and {"at": time.time(), **asdict(live)})
+
+
+def read_live(workspace: Workspace, study: Study) -> Live | None:
+    """None if the study is not running."""
+    facts = peek(_study_path(workspace, study))
+    if not facts or time.time() - facts.pop("at") > _STALE_SECONDS:
+        return None
+    return Live(**facts | {"jobs": [LiveJob(**job) for job in facts["jobs"]]})

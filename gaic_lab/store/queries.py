@@ -1,0 +1,195 @@
+"""Finding studies and trials, and ranking them."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, func, select
+from sqlalchemy.orm import selectinload, undefer_group
+
+from gaic_lab.errors import InputError, suggest
+from gaic_lab.spec.metrics import AUC, Metric
+from gaic_lab.store.tables import LEXICAL, Data, Study, Submission, Trial
+from gaic_lab.store.workspace import Workspace
+
+NO_STUDIES = "no study has run in this folder; try `gaic-lab study run` for the demo, or `gaic-lab study init`"
+_STATES = ("complete", "running", "pruned", "failed", "reference")
+
+
+def studies(workspace: Workspace) -> list[Study]:
+    """The latest run first."""
+    if not workspace.database.exists():
+        return []
+    with workspace.session() as session:
+        return list(session.scalars(select(Study).order_by(Study.last_run.desc())))
+
+
+def find_study(workspace: Workspace, name: str | None) -> Study:
+    """By its name or its file's path; with neither, the one that ran last."""
+    known = studies(workspace)
+    if not known:
+        raise InputError(NO_STUDIES)
+    for study in known:
+        if name in (None, study.name):
+            return study
+    for study in known:
+        if study.file == workspace.shorten(workspace.root / str(name)):
+            return study
+    raise InputError(f"no study named {name!r} has run here; {suggest(str(name), [s.name for s in known])}")
+
+
+def study_file(workspace: Workspace, path: Path) -> Path:
+    """The path itself or, where it is only a study's name, that study's file."""
+    if path.is_file() or path.suffix == ".toml":
+        return path
+    ran = [workspace.root / study.file for study in studies(workspace) if study.name == path.name]
+    return next(filter(Path.is_file, [*ran, workspace.studies / f"{path.name}.toml"]), path)
+
+
+def load_trials(workspace: Workspace, *conditions: ColumnElement[bool], detail: bool = False) -> list[Trial]:
+    """In the order of their making. Only with `detail` are their cells, jobs and logs there."""
+    query = select(Trial).where(*conditions).order_by(Trial.id)
+    if detail:
+        query = query.options(undefer_group("detail"), selectinload(Trial.cells))
+    with workspace.session() as session:
+        trials = list(session.scalars(query))
+        for trial in trials:  # Each study and dataset is fetched once, then found in the session.
+            _ = trial.study, trial.data
+        return trials
+
+
+def in_detail(workspace: Workspace, trials: Sequence[Trial]) -> list[Trial]:
+    loaded = {t.id: t for t in load_trials(workspace, Trial.id.in_([trial.id for trial in trials]), detail=True)}
+    return [loaded[trial.id] for trial in trials if trial.id in loaded]
+
+
+def on_same_folds(study: Study) -> ColumnElement[bool]:
+    return Trial.data_key.in_(select(Data.key).where(Data.split_key == study.data.split_key))
+
+
+def find_trial(workspace: Workspace, study: Study, name: str | int | None) -> Trial:
+    """`7`, `lexical`, `other:7` for a trial of another study, or None for the best; in detail."""
+    if name is None:
+        if best := leaderboard(workspace, study.name).complete[:1]:
+            return in_detail(workspace, best)[0]
+        raise InputError(f"the study {study.name!r} has no complete trial yet")
+    other, _, own = str(name).rpartition(":")
+    study = find_study(workspace, other) if other else study
+    if not re.fullmatch(r"lexical|-1|[0-9]{1,9}", own):
+        raise InputError(f"{name!r} is not a trial; give its number, `lexical`, or STUDY:NUMBER")
+    number = LEXICAL if own == "lexical" else int(own)
+    found = load_trials(workspace, Trial.study_id == study.id, Trial.number == number, detail=True)
+    if not found:
+        raise InputError(f"the study {study.name!r} has no trial {own}; see `gaic-lab leaderboard`")
+    return max(found, key=lambda trial: trial.data_key == study.data_key)
+
+
+def ranked(trials: Iterable[Trial], metric: Metric) -> list[Trial]:
+    def place(trial: Trial) -> tuple[int, float]:
+        score = trial.score(metric)
+        return _STATES.index(trial.state), float("inf") if score is None else -metric.sign * score
+
+    return sorted(trials, key=place)
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    """Trials on the same data and folds, best first."""
+
+    study: Study
+    trials: list[Trial]
+    earlier: int
+    """How many of the study's trials ran on other data or folds, and so are left out."""
+
+    @property
+    def metric(self) -> Metric:
+        return self.study.metric
+
+    @property
+    def complete(self) -> list[Trial]:
+        return [trial for trial in self.trials if trial.state == "complete"]
+
+    def name_of(self, trial: Trial) -> str:
+        """What a command about this study calls the trial."""
+        return trial.name if trial.study_id == self.study.id else trial.full_name
+
+    def records(self) -> list[dict[str, Any]]:
+        return [trial_record(trial, self.metric) for trial in self.trials]
+
+
+def leaderboard(workspace: Workspace, name: str | None = None, *, across: bool = False) -> Leaderboard:
+    """A study's trials and, if `across`, those of every study that shares its data and folds."""
+    study = find_study(workspace, name)
+    own = Trial.study_id == study.id
+    reference = (Trial.number != LEXICAL) | (own & (Trial.data_key == study.data_key))
+    trials = load_trials(workspace, on_same_folds(study), reference, *([] if across else [own]))
+    with workspace.session() as session:
+        earlier = session.scalar(select(func.count()).where(own, ~on_same_folds(study), Trial.number != LEXICAL))
+    return Leaderboard(study, ranked(trials, study.metric), earlier or 0)
+
+
+def trial_record(trial: Trial, metric: Metric) -> dict[str, Any]:
+    return {
+        "study": trial.study.name,
+        "trial": trial.number,
+        "state": trial.state,
+        "auc": trial.score(AUC),
+        "fold_aucs": trial.fold_scores(AUC),
+        "metric": metric.name,
+        "score": trial.score(metric),
+        "seconds": trial.seconds,
+        "origin": trial.origin,
+        "seeds": trial.seeds,
+        "note": trial.note,
+        "failure": trial.failure,
+        "params": trial.params,
+    }
+
+
+def trial_detail(trial: Trial) -> dict[str, Any]:
+    cell_fields = ("fold", "seed", "auc", "aucs", "losses", "report", "seconds", "job")
+    more = {name: getattr(trial, name) for name in ("precision", "teacher", "pretraining_losses", "versions", "log")}
+    folds = [{name: getattr(cell, name) for name in cell_fields} for cell in trial.cells]
+    return trial_record(trial, trial.study.metric) | more | {"folds": folds}
+
+
+def study_records(workspace: Workspace) -> list[dict[str, Any]]:
+    records = []
+    for study in studies(workspace):
+        board = leaderboard(workspace, study.name)
+        best = next(iter(board.complete), None)
+        records.append(
+            {
+                "study": study.name,
+                "trials": sum(trial.number != LEXICAL for trial in board.trials),
+                "complete": len(board.complete),
+                "metric": study.metric_name,
+                "best": best and best.score(study.metric),
+                "best_trial": best and best.number,
+                "rows": study.data.report["rows"],
+                "folds": study.data.split_key[:8],
+                "last_run": study.last_run.isoformat(" ", "minutes"),
+                "file": study.file,
+            }
+        )
+    return records
+
+
+def submissions(workspace: Workspace, study: Study | None = None) -> list[Submission]:
+    """The oldest first."""
+    if not workspace.database.exists():
+        return []
+    query = select(Submission).order_by(Submission.id)
+    with workspace.session() as session:
+        return list(session.scalars(query.where(Submission.study_id == study.id) if study else query))
+
+
+def last_change(workspace: Workspace) -> tuple[int, int] | None:
+    """Differs after any write, and takes no lock: for polling."""
+    try:
+        status = workspace.database.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_mtime_ns, status.st_size

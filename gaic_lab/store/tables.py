@@ -1,0 +1,167 @@
+"""The database's tables. A change here needs a migration, and its revision in `database.REVISION`."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from math import fsum
+from typing import Any, ClassVar, Literal
+
+from sqlalchemy import JSON, ForeignKey, String, UniqueConstraint
+from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
+
+from gaic_lab.spec.metrics import METRICS, Metric
+
+State = Literal["complete", "running", "pruned", "failed", "reference"]
+Origin = Literal["baseline", "block", "search", "try", "ablate", "confirm", "import", "lexical"]
+Role = Literal["pretraining", "fold", "teacher"]
+LEXICAL = -1
+"""The number of a study's lexical reference."""
+
+
+class Table(DeclarativeBase):
+    type_annotation_map: ClassVar = {
+        State: String,
+        Origin: String,
+        dict[str, Any]: JSON(none_as_null=True),
+        list[Any]: JSON,
+    }
+
+
+class Data(Table):
+    """One version of a study's pairs and folds. The pairs themselves are an artifact under the same key."""
+
+    __tablename__ = "lab_data"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
+    split_key: Mapped[str]
+    test_key: Mapped[str]
+    report: Mapped[dict[str, Any]]
+
+
+class Study(Table):
+    __tablename__ = "lab_studies"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(unique=True)
+    file: Mapped[str]
+    """Relative to the workspace if it lies inside, as all stored paths are."""
+    text: Mapped[str]
+    """The study file as it was last run."""
+    inputs: Mapped[list[Any]]
+    """The files that it reads, which no output may overwrite."""
+    data_key: Mapped[str] = mapped_column(ForeignKey(Data.key))
+    form_key: Mapped[str | None]
+    """The artifact that holds the submission's form, given a test file."""
+    metric_name: Mapped[str]
+    keep: Mapped[int]
+    teacher: Mapped[dict[str, Any]]
+    last_run: Mapped[datetime]
+
+    data: Mapped[Data] = relationship(lazy="joined")
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.metric_name]
+
+
+class Trial(Table):
+    __tablename__ = "lab_trials"
+    __table_args__ = (UniqueConstraint("study_id", "number", "data_key"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    study_id: Mapped[int] = mapped_column(ForeignKey(Study.id, ondelete="CASCADE"))
+    number: Mapped[int]
+    data_key: Mapped[str] = mapped_column(ForeignKey(Data.key))
+    state: Mapped[State]
+    origin: Mapped[Origin]
+    identity: Mapped[str]
+    """Equal where two trials would run the same jobs, precision aside."""
+    params: Mapped[dict[str, Any]]
+    seeds: Mapped[list[Any]]
+    precision: Mapped[str]
+    scores: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """For each metric, the score of each finished fold, as a mean over the seeds."""
+    seconds: Mapped[float] = mapped_column(default=0.0)
+    """What it would have cost with nothing cached."""
+    note: Mapped[str] = mapped_column(default="")
+    failure: Mapped[str] = mapped_column(default="")
+    retry: Mapped[bool] = mapped_column(default=False)
+    """Whether the failure lay in the machine rather than the recipe, so that the next run tries again."""
+    finished: Mapped[datetime | None]
+
+    # Listings of thousands of trials do without these.
+    teacher: Mapped[dict[str, Any] | None] = mapped_column(deferred_group="detail")
+    jobs: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred_group="detail")
+    """The Role of every job that it plans, by key. A key names the job's predictions and weights."""
+    pretraining_losses: Mapped[list[Any]] = mapped_column(default=list, deferred_group="detail")
+    versions: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred_group="detail")
+    log: Mapped[str] = mapped_column(default="", deferred_group="detail")
+
+    study: Mapped[Study] = relationship()
+    data: Mapped[Data] = relationship()
+    cells: Mapped[list[Cell]] = relationship(order_by="Cell.fold, Cell.seed", cascade="all, delete-orphan")
+
+    @property
+    def name(self) -> str:
+        return "lexical" if self.number == LEXICAL else str(self.number)
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.study.name}:{self.name}"
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has predicted every fold."""
+        return self.state in ("complete", "reference")
+
+    def fold_scores(self, metric: Metric) -> list[float]:
+        return self.scores.get(metric.name, [])
+
+    def score(self, metric: Metric) -> float | None:
+        folds = self.fold_scores(metric)
+        return fsum(folds) / len(folds) if folds else None
+
+
+class Cell(Table):
+    """One fold of a trial under one seed."""
+
+    __tablename__ = "lab_folds"
+
+    trial_id: Mapped[int] = mapped_column(ForeignKey(Trial.id, ondelete="CASCADE"), primary_key=True)
+    fold: Mapped[int] = mapped_column(primary_key=True)
+    seed: Mapped[int] = mapped_column(primary_key=True)
+    job: Mapped[str]
+    auc: Mapped[float]
+    aucs: Mapped[list[Any]]
+    """After each epoch."""
+    losses: Mapped[list[Any]]
+    report: Mapped[dict[str, Any]]
+    """What the tricks did."""
+    seconds: Mapped[float]
+    """Its own, its teachers' and its share of the pretraining's."""
+
+
+class Submission(Table):
+    __tablename__ = "lab_submissions"
+    __table_args__ = ({"sqlite_autoincrement": True},)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    study_id: Mapped[int] = mapped_column(ForeignKey(Study.id, ondelete="CASCADE"))
+    file: Mapped[str]
+    digest: Mapped[str]
+    rows: Mapped[int]
+    late_test: Mapped[str | None]
+    """The file that was scored, if not the study's own test file."""
+    method: Mapped[str]
+    """`trial`, or the kind of blend."""
+    members: Mapped[list[Any]]
+    """`{id, trial, weight}` for each trial in it."""
+    metric_name: Mapped[str]
+    score: Mapped[float]
+    """In cross-validation; a blend's is cross-fitted."""
+    threshold: Mapped[float | None]
+    public: Mapped[float | None]
+    written: Mapped[datetime]
+
+    study: Mapped[Study] = relationship(lazy="joined")

@@ -1,0 +1,71 @@
+"""A workspace: the folder that holds `studies/`, `db/` and `submissions/`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sqlalchemy import Engine
+from sqlalchemy.exc import DatabaseError, IntegrityError
+from sqlalchemy.orm import Session
+
+from gaic_lab.errors import InputError, RunError
+from gaic_lab.store.database import open_database
+
+if TYPE_CHECKING:
+    from gaic_lab.store.artifacts import Artifacts
+
+
+class Workspace:
+    def __init__(self, root: Path | str = ".") -> None:
+        self.root = Path(root).resolve()
+        self.studies = self.root / "studies"
+        self.submissions = self.root / "submissions"
+        self.database = self.root / "db" / "lab.db"
+        self.artifact_folder = self.root / "db" / "artifacts"
+
+    @cached_property
+    def artifacts(self) -> Artifacts:
+        from gaic_lab.store.artifacts import Artifacts  # It imports numpy, which a listing can do without.
+
+        return Artifacts(self.artifact_folder)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return open_database(self.database)
+
+    @contextmanager
+    def session(self) -> Iterator[Session]:
+        """One transaction. What it loaded stays readable afterwards."""
+        try:
+            with Session(self._engine, expire_on_commit=False) as session, session.begin():
+                yield session
+        except IntegrityError:
+            raise
+        except DatabaseError as error:
+            raise RunError(
+                f"{self.database}: {error.orig}; finished work is kept, so mend that and run again"
+            ) from None
+
+    def shorten(self, path: Path) -> str:
+        """A path as it is stored and shown: relative if it lies inside, so that the workspace can be moved."""
+        path = path.resolve()
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else str(path)
+
+    @contextmanager
+    def running(self, study: str) -> Iterator[None]:
+        """The sole right to add trials to a study or delete it. The system frees it if its holder is killed."""
+        from filelock import FileLock, Timeout
+
+        lock = FileLock(self.artifact_folder / "locks" / f"study-{study}.lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"the study {study!r} is already running; watch it with `gaic-lab tui`") from None
+        try:
+            yield
+        finally:
+            lock.release()

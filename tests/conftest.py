@@ -1,0 +1,18 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+# One thread everywhere: tests run side by side, and a CPU's results depend on the number of threads.
+os.environ["OMP_NUM_THREADS"] = "1"
+
+settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def real_data():
+    if "GAIC_LAB_REAL_DATA" not in os.environ:
+        pytest.skip("GAIC_LAB_REAL_DATA is not set")
+    return Path(os.environ["GAIC_LAB_REAL_DATA"]).resolve()
