@@ -1,0 +1,61 @@
+"""A trial's stored predictions, laid out over the train and test rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gaic_lab.analysis.metrics import Floats, answers, fold_scores, score_with_influence
+from gaic_lab.data.dataset import Split
+from gaic_lab.data.result import probability
+from gaic_lab.errors import InputError
+from gaic_lab.spec.metrics import METRICS, Metric
+from gaic_lab.store.artifacts import Artifacts
+from gaic_lab.store.tables import Trial
+
+
+@dataclass(frozen=True)
+class OutOfFold:
+    split: Split
+    folds: list[int]
+    """Those that have been run."""
+    by_seed: dict[int, Floats]
+    """A probability for each train row; NaN where the row's fold has not been run."""
+
+    @classmethod
+    def load(cls, artifacts: Artifacts, trial: Trial, split: Split | None = None) -> "OutOfFold":
+        """`trial` is loaded in detail."""
+        if not trial.cells:
+            raise InputError(f"trial {trial.name} has no predictions: {trial.failure or 'no fold has finished yet'}")
+        split = split or artifacts.split(trial.data_key)
+        by_seed = {seed: np.full(len(split.labels), np.nan) for seed in trial.seeds}
+        for cell in trial.cells:
+            by_seed[cell.seed][split.rows[cell.fold]] = probability(artifacts.scores(cell.job, "valid"))
+        return cls(split, sorted({cell.fold for cell in trial.cells}), by_seed)
+
+    @property
+    def mean(self) -> Floats:
+        return np.mean(list(self.by_seed.values()), axis=0)
+
+    def all_scores(self) -> dict[str, list[float]]:
+        """For each metric, each fold's score as a mean over the seeds."""
+        return {
+            name: np.mean([fold_scores(metric, self.split, p, self.folds) for p in self.by_seed.values()], 0).tolist()
+            for name, metric in METRICS.items()
+        }
+
+    def measure(self, metric: Metric, folds: list[int]) -> tuple[Floats, Floats]:
+        """[seeds, folds] scores, and [seeds, rows] influences on them."""
+        scores = np.empty((len(self.by_seed), len(folds)))
+        influences = np.zeros((len(self.by_seed), len(self.split.labels)))
+        for s, predictions in enumerate(self.by_seed.values()):
+            answered = answers(metric, self.split, predictions, self.folds)
+            for f, rows in enumerate(map(self.split.rows.__getitem__, folds)):
+                scores[s, f], influences[s, rows] = score_with_influence(
+                    metric, self.split.labels[rows], answered[rows]
+                )
+        return scores, influences
+
+
+def mean_probability(artifacts: Artifacts, jobs: list[str]) -> Floats:
+    """For the test rows, over the jobs' models."""
+    return sum((probability(artifacts.scores(job, "test")) for job in jobs), np.zeros(1)) / len(jobs)

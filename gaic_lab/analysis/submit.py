@@ -1,0 +1,139 @@
+"""Choosing what to submit, writing it and logging it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import numpy as np
+from sqlalchemy import select
+
+from gaic_lab.analysis.blend import Blend, Method, fit_blend
+from gaic_lab.analysis.compare import check_same_folds
+from gaic_lab.analysis.metrics import Floats, best_threshold
+from gaic_lab.analysis.predictions import OutOfFold, mean_probability
+from gaic_lab.data.dataset import Split
+from gaic_lab.data.form import Form
+from gaic_lab.errors import InputError
+from gaic_lab.files import written_whole
+from gaic_lab.hashing import digest
+from gaic_lab.store.outputs import check_output
+from gaic_lab.store.queries import Leaderboard, in_detail, ranked
+from gaic_lab.store.tables import Study, Submission, Trial
+from gaic_lab.store.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What a submission is made of: one trial, or a blend."""
+
+    study: Study
+    members: list[tuple[Trial, float]]
+    """With their weights."""
+    blend: Blend | None
+    score: float
+    threshold: float | None
+    best_single: Trial
+    """Among the candidates, to set beside a blend."""
+
+
+@dataclass(frozen=True)
+class Late:
+    """A late test file, scored by each member of an entry."""
+
+    path: Path
+    form: Form
+    predictions: list[Floats]
+
+
+def choose(
+    workspace: Workspace, board: Leaderboard, named: Sequence[Trial], method: Method | None, *, late: bool = False
+) -> Entry:
+    """The best of the `named` trials, or of the whole board; given a `method`, their blend."""
+    study, metric = board.study, board.metric
+    if not late and study.form_key is None:
+        raise InputError(f"the study {study.name!r} has no data.test; give a test file with `submit --test FILE`")
+    for trial in named:
+        if fault := _unfit(trial, study, late):
+            raise InputError(f"trial {board.name_of(trial)} {fault}")
+    fit = [trial for trial in board.trials if not _unfit(trial, study, late)]
+    if not named and not any(trial.state == "complete" for trial in fit):
+        raise InputError(f"the study {study.name!r} has no complete trial to submit; see `gaic-lab leaderboard`")
+    candidates = ranked({trial.id: trial for trial in named or fit}.values(), metric)
+    candidates = in_detail(workspace, candidates if method else candidates[:1])
+    check_same_folds(candidates)
+
+    split = workspace.artifacts.split(candidates[0].data_key)
+    predictions = [OutOfFold.load(workspace.artifacts, trial, split).mean for trial in candidates]
+    best = max(candidates, key=lambda trial: metric.sign * (trial.score(metric) or 0))
+    if method is None:
+        threshold = _threshold(study, split, predictions[0])
+        return Entry(study, [(best, 1.0)], None, best.score(metric) or 0, threshold, best)
+    blend = fit_blend(predictions, split, metric, method, use_all=bool(named))
+    members = [(trial, float(weight)) for trial, weight in zip(candidates, blend.weights, strict=True) if weight]
+    return Entry(study, members, blend, blend.score, _threshold(study, split, blend.out_of_fold), best)
+
+
+def can_submit(board: Leaderboard) -> bool:
+    return board.study.form_key is not None and any(not _unfit(trial, board.study, False) for trial in board.complete)
+
+
+def _unfit(trial: Trial, study: Study, late: bool) -> str | None:
+    if not trial.is_whole:
+        return f"is {trial.state}, so it lacks folds; `gaic-lab study try --from {trial.name}` runs them all"
+    if late:
+        return "was imported, so it has no models to score a new file with" if trial.origin == "import" else None
+    if trial.data.test_key != study.data.test_key:
+        return "ran with another test file; score this one with `submit --test FILE`"
+    return None
+
+
+def _threshold(study: Study, split: Split, predictions: Floats) -> float | None:
+    known = ~np.isnan(predictions)
+    return best_threshold(study.metric, split.labels[known], predictions[known]) if study.metric.hard else None
+
+
+def write_submission(
+    workspace: Workspace, entry: Entry, out: Path | None = None, *, zipped: bool = False, late: Late | None = None
+) -> Submission:
+    """Writing the same predictions to the same place again adds nothing to the log."""
+    study, artifacts = entry.study, workspace.artifacts
+    form = late.form if late else artifacts.form(study.form_key or "")
+    each = (
+        late.predictions if late else [mean_probability(artifacts, [c.job for c in t.cells]) for t, _ in entry.members]
+    )
+    predictions = entry.blend.apply(each) if entry.blend else each[0]
+    answers = predictions if entry.threshold is None else (predictions > entry.threshold).astype(np.int64)
+
+    content = digest(form.key, answers)
+    made_of = f"blend-{entry.blend.method}" if entry.blend else f"trial-{entry.members[0][0].name}"
+    path = out or workspace.submissions / f"{study.name}-{made_of}-{content[:6]}.csv"
+    archive = path.with_suffix(".zip") if zipped or path.suffix == ".zip" else None
+    path = path.with_suffix(".csv") if path == archive else path
+    for target in filter(None, (path, archive)):
+        check_output(workspace, target, *([late.path] if late else []))
+    form.write(path, answers)
+    if archive:
+        with written_whole(archive) as scratch, ZipFile(scratch, "w", ZIP_DEFLATED) as file:
+            file.write(path, path.name)
+
+    identity: dict[str, Any] = {"study_id": study.id, "file": workspace.shorten(archive or path), "digest": content}
+    with workspace.session() as session:
+        if session.scalar(select(Submission).filter_by(**identity)) is None:
+            members = [{"id": trial.id, "trial": trial.full_name, "weight": weight} for trial, weight in entry.members]
+            session.add(
+                Submission(
+                    **identity,
+                    rows=len(answers),
+                    late_test=late and workspace.shorten(late.path),
+                    method=entry.blend.method if entry.blend else "trial",
+                    members=members,
+                    metric_name=study.metric_name,
+                    score=entry.score,
+                    threshold=entry.threshold,
+                    written=datetime.now(),
+                )
+            )
+        return session.scalars(select(Submission).filter_by(**identity).limit(1)).one()
