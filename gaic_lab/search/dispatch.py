@@ -1,0 +1,137 @@
+"""Getting jobs done: each once, after what it needs, on whichever worker is free."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, wait
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
+
+from gaic_lab.errors import RunError
+from gaic_lab.search.options import Options
+from gaic_lab.search.pools import Pending, Pool
+from gaic_lab.search.worker import Failure, Order
+from gaic_lab.store.artifacts import Artifacts
+from gaic_lab.store.live import Live, LiveJob, peek
+from gaic_lab.training.jobs import FoldJob, Job, PretrainJob
+
+_TICK_SECONDS = 0.5
+_ATTEMPTS = 3
+
+
+class Want(NamedTuple):
+    job: Job
+    title: str
+    weights: bool = False
+
+
+@dataclass
+class _Flight:
+    want: Want
+    alone: bool
+    first_report: tuple[float, float] | None = None
+    began: float = field(default_factory=time.monotonic)
+
+
+class Dispatcher:
+    def __init__(self, artifacts: Artifacts, pool: Pool, options: Options, provide: Callable[[str], None]) -> None:
+        """`provide` is called with a corpus's key before any job reads it."""
+        self._artifacts, self._pool, self._options, self._provide = artifacts, pool, options, provide
+        self._flights: dict[Pending, _Flight] = {}
+        self._whole: set[tuple[str, str]] = set()
+        self._failures: dict[str, Failure] = {}
+        self._attempts: Counter[str] = Counter()
+        self.lone_pretraining = True
+        """Whether everything waits for one pretraining, which then may as well take every core."""
+        self.fold_seconds: list[float] = []
+        """What each fold that has been trained in this run took."""
+
+    def has(self, job: Job, kind: str = "results") -> bool:
+        if (kind, job.key) not in self._whole and self._artifacts.is_whole(kind, job.key):
+            self._whole.add((kind, job.key))
+        return (kind, job.key) in self._whole
+
+    def forget(self) -> None:
+        """An artifact has gone missing, so look at each afresh."""
+        self._whole.clear()
+
+    def failure(self, job: Job) -> Failure | None:
+        """Of the job, or of one that it needs."""
+        return next((self._failures[key] for key in job.lineage() if key in self._failures), None)
+
+    def _is_met(self, want: Want) -> bool:
+        return self.has(want.job) and (not want.weights or self.has(want.job, "weights"))
+
+    def _ready(self, want: Want) -> Iterator[Want]:
+        """What could start now towards `want`."""
+        job = want.job
+        if self._is_met(want) or job.key in self._failures:
+            return
+        needs = [Want(job.starts_from, job.starts_from.title, weights=True)] if job.starts_from else []
+        needs += [Want(other, f"{want.title}: {name}") for name, other in job.upstream.items()]
+        unmet = [need for need in needs if not self._is_met(need)]
+        for need in unmet:
+            yield from self._ready(need)
+        if not unmet:
+            yield want
+
+    def advance(self, wants: Iterable[Want]) -> None:
+        """Start what the free workers can, the first wants first, then wait briefly for a job to end."""
+        for want in chain.from_iterable(map(self._ready, wants)):
+            flights = self._flights.values()
+            if any(flight.want.job.key == want.job.key for flight in flights):
+                continue
+            alone = self._pool.shares_cores and self.lone_pretraining and isinstance(want.job, PretrainJob)
+            if len(flights) >= self._pool.size or any(flight.alone for flight in flights) or (alone and flights):
+                break
+            if ("corpora", want.job.corpus) not in self._whole:
+                self._provide(want.job.corpus)
+                self._whole.add(("corpora", want.job.corpus))
+            options = self._options
+            order = Order(
+                want.job, want.weights, self._artifacts.folder, options.cuda_graphs, options.checkpoint_seconds
+            )
+            self._flights[self._pool.submit(order, self._flights, alone=alone)] = _Flight(want, alone)
+        for pending in wait(self._flights, _TICK_SECONDS, FIRST_COMPLETED).done:
+            self._land(self._flights.pop(pending), pending)
+
+    def _land(self, flight: _Flight, pending: Pending) -> None:
+        job = flight.want.job
+        try:
+            failure = pending.result()
+        except Exception as error:  # The job's own errors come back as values, so this is the worker's end.
+            failure = Failure("lost", "its worker kept dying; out of memory, perhaps", f"{error!r}")
+        if failure is None:
+            if isinstance(job, FoldJob) and not job.inner:
+                self.fold_seconds.append(time.monotonic() - flight.began)
+            return
+        if failure.kind == "disk":
+            raise RunError(
+                f"{self._artifacts.folder}: {failure.reason}. Finished work is kept: "
+                "free some space (`gaic-lab gc` can help) and run the same command again"
+            )
+        self._attempts[job.key] += 1
+        if failure.kind == "lost" and self._attempts[job.key] < _ATTEMPTS:
+            self.forget()
+        else:
+            self._failures[job.key] = failure
+
+    def live_jobs(self) -> list[LiveJob]:
+        jobs, now = [], time.monotonic()
+        for flight in self._flights.values():
+            done, left = peek(self._artifacts.path("progress", flight.want.job.key)) or 0.0, None
+            if done:  # Timed from its first report: it may have resumed from a checkpoint.
+                then, before = flight.first_report = flight.first_report or (now, done)
+                left = (1 - done) * (now - then) / (done - before) if done > before else None
+            jobs.append(LiveJob(flight.want.title, done, left))
+        return jobs
+
+    def finish(self, wants: Sequence[Want]) -> None:
+        """Get all of these done, or raise."""
+        while left := [want for want in wants if not self._is_met(want)]:
+            for want in left:
+                if failure := self.failure(want.job):
+                    raise RunError(f"{want.title} failed: {failure.reason}")
+            self.advance(left)
+            self._options.reporter.show(Live(len(wants) - len(left), len(wants), None, self.live_jobs()))

@@ -1,0 +1,92 @@
+"""Using a trial's models again: on a late test file, or as a folder for transformers. Dropped weights are retrained."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from gaic_lab.analysis.metrics import Floats
+from gaic_lab.analysis.predictions import mean_probability
+from gaic_lab.analysis.submit import Entry, Late
+from gaic_lab.data.dataset import Texts, check_same_kind
+from gaic_lab.data.form import plain_form, sample_form
+from gaic_lab.data.pairs import Pairs, read_pairs
+from gaic_lab.errors import InputError
+from gaic_lab.model.export import export_model
+from gaic_lab.search.bench import Bench, load_of, open_bench, replan, stored_planner
+from gaic_lab.search.dispatch import Want
+from gaic_lab.search.options import Options
+from gaic_lab.search.plan import Plan, Planner
+from gaic_lab.store.tables import Trial
+from gaic_lab.store.workspace import Workspace
+from gaic_lab.training.jobs import FoldJob, Job, ScoreJob, Site
+
+
+@contextmanager
+def _reopened(workspace: Workspace, trials: list[Trial], options: Options) -> Iterator[tuple[Bench, list[Plan]]]:
+    """For trials of one study, on the same data."""
+    planner = stored_planner(workspace, trials[0].study, trials[0].data_key)
+    plans = [replan(planner, trial) for trial in trials]
+    for trial, plan in zip(trials, plans, strict=True):
+        if plan.identity != trial.identity:
+            raise InputError(f"trial {trial.name} ran with another version of a trick's file or of its base model")
+    recipes = [planner.recipe(trial.params) for trial in trials]
+    load = load_of(planner, recipes, len(trials), len(trials[0].seeds))
+    with open_bench(workspace, trials[0].study, planner, options, load) as bench:
+        yield bench, plans
+
+
+def score_late(workspace: Workspace, entry: Entry, path: Path, sample: Path | None, options: Options) -> Late:
+    own = stored_planner(workspace, entry.study, entry.study.data_key)
+    data, names = own.file.data, entry.study.data.report["header"]
+    test = read_pairs(path, data, labelled=False, known_names=names)
+    check_same_kind(path, test, own.texts.are_ids and data.tokens is None)
+    form = sample_form(sample, test, data.encoding) if sample else plain_form(test)
+    if not sample and entry.study.form_key:  # The same contest wants the same header.
+        usual = workspace.artifacts.form(entry.study.form_key)
+        form = replace(form, header=usual.header) if bool(usual.ids) == bool(form.ids) else form
+
+    groups: dict[tuple[int, str], list[Trial]] = {}
+    for trial, _ in entry.members:
+        groups.setdefault((trial.study_id, trial.data_key), []).append(trial)
+    predictions: dict[int, Floats] = {}
+    for trials in groups.values():
+        with _reopened(workspace, trials, options) as (bench, plans):
+            scoring = dict(zip(trials, _scoring_jobs(bench.planner, plans, test), strict=True))
+            bench.dispatcher.finish([Want(job, f"scoring with trial {t.name}") for t in trials for job in scoring[t]])
+        predictions |= {t.id: mean_probability(workspace.artifacts, [job.key for job in scoring[t]]) for t in trials}
+    return Late(path, form, [predictions[trial.id] for trial, _ in entry.members])
+
+
+def _scoring_jobs(planner: Planner, plans: list[Plan], test: Pairs) -> list[list[Job]]:
+    alone, known = Texts.gather([], test), planner.texts
+    pairs = np.concatenate([known.pairs[: known.train_rows], alone.pairs + len(known.sentences)])
+    with_train = Texts(known.sentences + alone.sentences, pairs, known.train_rows, alone.test_rows)
+
+    def scoring(job: Job) -> Job:
+        if isinstance(job, FoldJob):
+            return ScoreJob(planner.late_corpus_key(job.corpus, alone, job.base), job)
+        return replace(job, corpus=planner.late_corpus_key(job.corpus, with_train, None))
+
+    return [list(map(scoring, plan.jobs)) for plan in plans]
+
+
+def export_trial_model(
+    workspace: Workspace, trial: Trial, fold: int | None, pretrained: bool, folder: Path, options: Options
+) -> None:
+    """One fold's model (by default the first's), or the `pretrained` one that all its folds start from."""
+    if not trial.params:
+        raise InputError(f"trial {trial.name} has no neural model")
+    with _reopened(workspace, [trial], options) as (bench, (plan,)):
+        if fold is not None and fold not in plan.folds:
+            raise InputError(f"--fold {fold}: the folds are {list(plan.folds)}")
+        own = plan.folds[min(plan.folds) if fold is None else fold][trial.seeds[0]]
+        assert isinstance(own, FoldJob)
+        job = own.pretraining if pretrained else own
+        if job is None:
+            raise InputError(f"trial {trial.name} has no pretraining")
+        bench.dispatcher.finish([Want(job, f"retraining trial {trial.name}", weights=True)])
+        corpus = bench.planner.corpus(job.corpus)
+        export_model(job.begin(Site(workspace.artifacts), corpus, job, 0).model, job.base, corpus, folder)

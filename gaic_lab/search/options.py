@@ -1,0 +1,41 @@
+"""How to run, as against what: nothing here is part of a job's key."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gaic_lab.errors import InputError
+from gaic_lab.store.live import Live
+
+MAX_WORKERS = 1024
+
+
+class Reporter:
+    """Told what happens. This one keeps quiet."""
+
+    def say(self, line: str) -> None:
+        """Something has happened."""
+
+    def show(self, live: Live | None) -> None:
+        """What is happening now, a few times a second; None when the work has stopped."""
+
+
+@dataclass(frozen=True)
+class Options:
+    workers: int | None = None
+    """Jobs side by side. By default, one for each GPU, or else for each core."""
+    device: str = "auto"
+    """`auto`, `cpu`, `cuda`, or GPUs by number: `cuda:0,1`."""
+    cuda_graphs: bool = False
+    """Replay each training step as a CUDA graph."""
+    checkpoint_seconds: float = 120
+    """How often a long job saves its place."""
+    scheduler: str | None = None
+    """A Dask scheduler's address."""
+    tls_ca_file: Path | None = None
+    tls_cert: Path | None = None
+    tls_key: Path | None = None
+    reporter: Reporter = field(default_factory=Reporter)
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
+            raise InputError(f"workers = {self.workers}: should be from 1 to {MAX_WORKERS}")

@@ -1,0 +1,66 @@
+"""How fast this machine trains a recipe, timed on a few real steps."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from gaic_lab.hashing import stream
+from gaic_lab.search.plan import Planner
+from gaic_lab.search.pools import LocalPool, core_count
+from gaic_lab.spec.params import Params
+from gaic_lab.training.device import device_names
+from gaic_lab.training.jobs import FoldJob, ModelJob, Site
+from gaic_lab.training.loop import make_feed
+from gaic_lab.training.predict import predict
+from gaic_lab.training.rows import Rows
+from gaic_lab.training.step import Stepper
+
+_SECONDS = 0.7
+_FEWEST_STEPS = 4
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Seconds a pair."""
+
+    pretrain: float
+    finetune: float
+    predict: float
+
+
+def _fastest(step: Callable[[int], object]) -> float:
+    """Of a few calls. The first ones compile kernels."""
+    times: list[float] = []
+    while len(times) < _FEWEST_STEPS or sum(times[1:]) < _SECONDS:
+        began = time.perf_counter()
+        step(len(times))
+        times.append(time.perf_counter() - began)
+    return sorted(times)[len(times) // 3]
+
+
+def measure_pace(planner: Planner, params: Params, pool: LocalPool, device: str) -> Pace:
+    job = planner.plan(params, params, [0], pool.precision()).jobs[0]
+    assert isinstance(job, FoldJob)
+    corpus, rng = planner.corpus(job.corpus), stream("pace")
+    site, cores = Site(planner.artifacts, device_names(device)[0]), core_count()
+
+    def training(stage: ModelJob, threads: int) -> float:
+        torch.set_num_threads(threads)
+        run, size = stage.begin(site, corpus, None, 0), stage.stage.batch_size
+        stepper = Stepper(run)
+
+        def step(n: int) -> float:
+            rows = Rows.labelled(rng.choice(corpus.pairs, size), rng.integers(2, size=size))
+            return stepper(make_feed(run, rows, 0, 1_000_000)).item()
+
+        return _fastest(step) / size
+
+    try:
+        pretrain = training(job.pretraining, cores) if job.pretraining else 0.0
+        finetune, run = training(job, pool.threads), job.begin(site, corpus, None, 0)
+        sample = 1024 if job.base is None else 128
+        return Pace(pretrain, finetune, _fastest(lambda _: predict(run, rng.choice(corpus.pairs, sample))) / sample)
+    finally:
+        torch.set_num_threads(cores)

@@ -1,0 +1,110 @@
+"""A first study for the user's files, sized to the data, the machine and the time that there is."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import tomli_w
+
+from gaic_lab.display import duration
+from gaic_lab.errors import InputError
+from gaic_lab.files import write_text
+from gaic_lab.search.bench import load_of
+from gaic_lab.search.options import Options
+from gaic_lab.search.pace import Pace, measure_pace
+from gaic_lab.search.plan import Planner
+from gaic_lab.search.pools import LocalPool
+from gaic_lab.search.recipe_file import relative
+from gaic_lab.search.study import read_data
+from gaic_lab.spec.settings import SCRATCH
+from gaic_lab.spec.study import Heading, StudyFile, load_study
+from gaic_lab.store.workspace import Workspace
+from gaic_lab.training.trick import Trick
+from gaic_lab.tricks import trick_table
+
+_PRETRAINING_SHARE = 0.5
+_EPOCHS = (1, 2, 3, 5, 8, 10, 15, 20, 30, 40, 60)
+_MOST_TRIALS = 40
+# What a trial of the search costs in plain trials: half of its tricks are on, and each adds a pass or more rows.
+_MEAN_TRICK_COST = 3.0
+_PRUNED_SHARE = 0.6
+_OPENING = 8
+
+
+@dataclass(frozen=True)
+class Size:
+    hidden: int = 128
+    layers: int = 2
+    pretrain_epochs: int = 1
+    trials: int = 1
+    seconds: float = 0
+
+
+def write_starter(
+    workspace: Workspace, name: str, data: Mapping[str, Any], *, base: str, metric: str, minutes: float, device: str
+) -> tuple[Path, Size]:
+    """`data` is the study file's table of that name, with `Path`s as the caller has them."""
+    path = workspace.studies / f"{Heading.parse({'name': name}, '').name}.toml"
+    if path.exists():
+        raise InputError(f"{workspace.shorten(path)} exists; choose another name, or remove it")
+    path.parent.mkdir(parents=True, exist_ok=True)
+
+    def located(value: Any) -> Any:
+        if isinstance(value, list) and all(isinstance(item, Path) for item in value):
+            return located(value[0]) if len(value) == 1 else list(map(located, value))
+        return relative(value, path.parent) if isinstance(value, Path) else value
+
+    table = {key: located(value) for key, value in data.items() if value is not None}
+    base = located(Path(base)) if base != SCRATCH and Path(base).is_dir() else base
+
+    def study(size: Size) -> StudyFile[Trick]:
+        return load_study(path, trick_table, _text(name, table, base, metric, size))
+
+    size = Size()
+    dataset, _ = read_data(file := study(size))
+    planner = Planner(file, dataset.texts, dataset.split, workspace.artifacts)
+    planner.check(planner.recipe(file.space.near_start({})))
+    pool = LocalPool(Options(device=device), load_of(planner, list(file.probes()), _OPENING, 1))
+    if not pool.shares_cores:  # A GPU's step takes as long for a small model as for a middling one.
+        size = replace(size, hidden=384, layers=6)
+    pace = measure_pace(planner, study(size).space.near_start({}), pool, device)
+    size = _fit(size, planner, pace, pool.size, 60 * minutes)
+    write_text(path, study(size).text)
+    return path, size
+
+
+def _fit(size: Size, planner: Planner, pace: Pace, workers: int, budget: float) -> Size:
+    texts, part = planner.texts, next(iter(planner.parts.values()))
+    epoch = len(texts.pairs) * pace.pretrain
+    epochs = max((n for n in _EPOCHS if n * epoch <= _PRETRAINING_SHARE * budget), default=1) if epoch else 0
+    passes = planner.recipe(planner.file.space.near_start({})).finetune.epochs
+    training = passes * len(part.train) * pace.finetune
+    predicting = (passes * len(part.valid) + texts.test_rows) * pace.predict
+
+    def seconds(trials: int) -> float:
+        searched = min(trials, _OPENING) - 1 + _PRUNED_SHARE * max(0, trials - _OPENING)
+        inner_folds = 2 * training * (trials > 1)
+        folds = training + predicting + inner_folds + searched * (_MEAN_TRICK_COST * training + predicting)
+        return epochs * epoch + folds * len(planner.parts) / min(workers, trials * len(planner.parts))
+
+    trials = max((n for n in range(1, _MOST_TRIALS + 1) if seconds(n) <= budget), default=1)
+    return replace(size, pretrain_epochs=epochs, trials=trials, seconds=seconds(trials))
+
+
+def _text(name: str, data: Mapping[str, Any], base: str, metric: str, size: Size) -> str:
+    def template(part: str) -> Template:
+        return Template((Path(__file__).with_name("templates") / f"{part}.txt").read_text(encoding="utf-8"))
+
+    return template("study").substitute(
+        heading=tomli_w.dumps({"name": name}).strip(),
+        time=duration(size.seconds),
+        data=tomli_w.dumps(data).strip(),
+        model=template("scratch" if base == SCRATCH else "pretrained")
+        .substitute(vars(size), base=tomli_w.dumps({"base": base}).strip())
+        .strip(),
+        pseudo_labels=template("pseudo_labels").substitute() if "test" in data else "",
+        trials=size.trials,
+        metric=metric,
+    )

@@ -1,0 +1,115 @@
+"""What runs in a worker process. It imports torch only once it has a job, so that it starts watching at once."""
+
+from __future__ import annotations
+
+import errno
+import os
+import signal
+import threading
+import time
+import traceback
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from gaic_lab.errors import DivergedError, InputError
+
+if TYPE_CHECKING:
+    from gaic_lab.training.jobs import Job
+
+_WATCH_SECONDS = 0.2
+_ONE_JOB = threading.Lock()  # Jobs seed torch's global generator, so a worker with several threads takes turns.
+
+
+@dataclass(frozen=True)
+class Order:
+    job: Job
+    needs_weights: bool
+    folder: Path
+    """Of the artifacts."""
+    graphs: bool
+    checkpoint_seconds: float
+    device: str = "auto"
+    threads: int | None = None
+
+
+@dataclass(frozen=True)
+class Failure:
+    kind: Literal["recipe", "machine", "lost", "disk"]
+    """`recipe` would fail again; `machine` might not; `lost` wants another try at once; `disk` stops the study."""
+    reason: str
+    log: str = ""
+
+
+def follow_parent(parent: int) -> None:
+    """Leave Ctrl-C to the coordinator, and end when it does, however that comes about."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(_WATCH_SECONDS)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def carry_out(order: Order) -> Failure | None:
+    """Leave the job's result and weights among the artifacts, or say why not."""
+    try:
+        with _ONE_JOB:
+            _run_once(order)
+    except Exception as error:
+        return _failure(error)
+    return None
+
+
+def _run_once(order: Order) -> None:
+    import torch
+    from filelock import FileLock
+
+    from gaic_lab.store.artifacts import Artifacts
+    from gaic_lab.store.live import post
+    from gaic_lab.training.device import device_names
+    from gaic_lab.training.jobs import Site
+    from gaic_lab.training.loop import Watch
+
+    artifacts, key = Artifacts(order.folder), order.job.key
+    # Another study may want the same job at the same moment: one runs it, and the other finds it done.
+    with FileLock(artifacts.path("locks", key)):
+        has_result = artifacts.is_whole("results", key)
+        if has_result and (not order.needs_weights or artifacts.is_whole("weights", key)):
+            return
+        device = device_names(order.device)[0]
+        if device != "cpu":
+            torch.cuda.set_device(device)
+        torch.set_num_threads(order.threads or torch.get_num_threads())
+        torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which a CPU is very slow at.
+        progress, checkpoint = artifacts.path("progress", key), artifacts.path("checkpoints", key)
+        watch = Watch(lambda step, steps: post(progress, step / steps), checkpoint, order.checkpoint_seconds)
+        began = time.monotonic()
+        try:
+            result = order.job.run(Site(artifacts, device, order.graphs, watch))
+        finally:
+            progress.unlink(missing_ok=True)
+            if device != "cpu":
+                torch.cuda.empty_cache()
+        if not has_result:  # Predictions that have been scored stay, even if a GPU retrains their weights a little off.
+            artifacts.save_result(key, replace(result, seconds=result.seconds + time.monotonic() - began))
+        checkpoint.unlink(missing_ok=True)
+
+
+def _failure(error: Exception) -> Failure:
+    from safetensors import SafetensorError
+
+    from gaic_lab.store.artifacts import LostArtifactError
+
+    log, message = "".join(traceback.format_exception(error)), str(error).strip().partition("\n")[0]
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return Failure("disk", str(error.strerror), log)
+    if isinstance(error, LostArtifactError | FileNotFoundError | SafetensorError):
+        return Failure("lost", message, log)
+    if isinstance(error, DivergedError | InputError):
+        return Failure("recipe", message, log)
+    if isinstance(error, MemoryError) or "out of memory" in message or "allocate memory" in message:
+        return Failure("machine", "out of memory; lower batch_size, data.max_length or --workers", log)
+    return Failure("machine", f"{type(error).__name__}: {message}", log)
