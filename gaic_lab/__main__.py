@@ -1,0 +1,3 @@
+from gaic_lab.cli.main import main
+
+main()

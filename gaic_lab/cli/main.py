@@ -1,0 +1,92 @@
+"""The `gaic-lab` command: its subcommands, and how a failure becomes one message and an exit status."""
+
+import signal
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from gaic_lab.cli import by_hand, judging, studies, submitting
+from gaic_lab.errors import InputError, RunError
+
+
+class Commands(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            status, message = 1, "interrupted; finished work is kept, and the same command goes on from here"
+        except (InputError, RunError) as error:
+            status, message = 2 if isinstance(error, InputError) else 1, str(error)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            status, message = 1, f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        from gaic_lab.display import printable
+
+        print(f"gaic-lab: {printable(message)}", file=sys.stderr)
+        raise typer.Exit(status)
+
+
+_PLAIN: dict[str, Any] = {"no_args_is_help": True, "rich_markup_mode": None, "pretty_exceptions_enable": False}
+
+app = typer.Typer(
+    cls=Commands,
+    help="Find which tricks help in a text-pair matching competition, and write the submission.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
+    **_PLAIN,
+)
+study = typer.Typer(help="Make, run and look after studies.", **_PLAIN)
+data = typer.Typer(help="Look at data files.", **_PLAIN)
+app.add_typer(study, name="study")
+app.add_typer(data, name="data")
+
+data.command("inspect")(studies.inspect_data)
+study.command("init")(studies.init)
+study.command("run")(studies.run)
+study.command("list")(studies.list_studies)
+study.command("show")(judging.show)
+study.command("try")(by_hand.try_recipe)
+study.command("ablate")(by_hand.ablate)
+study.command("confirm")(by_hand.confirm)
+study.command("note")(by_hand.note)
+study.command("export")(by_hand.export)
+study.command("import")(by_hand.import_predictions)
+study.command("delete")(studies.delete)
+app.command("leaderboard")(judging.leaderboard)
+app.command("compare")(judging.compare)
+app.command("effects")(judging.effects)
+app.command("labels")(judging.labels)
+app.command("submit")(submitting.submit)
+app.command("submissions")(submitting.submissions)
+app.command("score", context_settings={"ignore_unknown_options": True})(submitting.score)
+app.command("gc")(studies.gc)
+
+
+@app.command()
+def tui(study: Annotated[str | None, typer.Argument(help="The study to open first.")] = None) -> None:
+    """Open the leaderboard application."""
+    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.tui.app import LabApp
+
+    LabApp(Workspace(), study).run()
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("gaic-lab"))
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
+) -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def main() -> None:
+    app(prog_name="gaic-lab")

@@ -1,0 +1,73 @@
+"""The arguments and options that several commands share."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from gaic_lab.store.tables import Study, Trial
+    from gaic_lab.store.workspace import Workspace
+
+
+def _study_names(incomplete: str) -> list[str]:
+    from gaic_lab.store.queries import studies
+    from gaic_lab.store.workspace import Workspace
+
+    return [study.name for study in studies(Workspace()) if study.name.startswith(incomplete)]
+
+
+StudyName = Annotated[str, Argument(metavar="STUDY", help="The study's name.", autocompletion=_study_names)]
+AnyStudy = Annotated[
+    str | None, Argument(metavar="[STUDY]", help="By default, the one that ran last.", autocompletion=_study_names)
+]
+TrialName = Annotated[str | None, Option("--trial", metavar="N", help="By default, the best.")]
+Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
+Csv = Annotated[bool, Option("--csv", help="Print CSV and nothing else.")]
+Across = Annotated[bool, Option("--across", help="Take in every study that has the same data and folds.")]
+
+_RUNNING = {
+    "workers": (int | None, None, Option(help="Jobs side by side. By default, one a GPU or core.")),
+    "device": (str, "auto", Option(help="auto, cpu, cuda, or GPUs by number: cuda:0,1.")),
+    "cuda_graphs": (bool, False, Option("--cuda-graphs", help="Replay each step as a CUDA graph (unmeasured).")),
+    "checkpoint_seconds": (float, 120, Option(min=0, help="How often a long job saves its place.")),
+    "scheduler": (str | None, None, Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")),
+    "tls_ca_file": (Path | None, None, Option(help="The cluster's CA certificate.")),
+    "tls_cert": (Path | None, None, Option(help="This client's certificate.")),
+    "tls_key": (Path | None, None, Option(help="This client's private key.")),
+}
+
+
+def trains(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options that say where to train. Its first parameter receives them as one `Options`."""
+
+    @wraps(command)
+    def with_options(**given: Any) -> None:
+        from gaic_lab.cli.progress import reporter
+        from gaic_lab.search.options import Options
+
+        running = {name: given.pop(name) for name in _RUNNING}
+        command(Options(**running, reporter=reporter(to_stderr=given.get("as_json", False))), **given)
+
+    parameters = list(inspect.signature(command).parameters.values())[1:] + [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
+        for name, (kind, default, option) in _RUNNING.items()
+    ]
+    vars(with_options)["__signature__"] = inspect.Signature(parameters)
+    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return with_options
+
+
+def locate(study: str | None, trial: str | None) -> tuple[Workspace, Study, Trial]:
+    """What STUDY and --trial stand for."""
+    from gaic_lab.store.queries import find_study, find_trial
+    from gaic_lab.store.workspace import Workspace
+
+    workspace = Workspace()
+    found = find_study(workspace, study)
+    return workspace, found, find_trial(workspace, found, trial)

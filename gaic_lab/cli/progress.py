@@ -1,0 +1,59 @@
+"""A running study on the screen: live bars on a terminal, plain lines elsewhere."""
+
+import sys
+import time
+
+from rich.console import Console
+from rich.live import Live as LiveArea
+from rich.progress_bar import ProgressBar
+from rich.table import Table
+
+from gaic_lab.display import duration, plain, printable
+from gaic_lab.search.options import Reporter
+from gaic_lab.store.live import Live
+
+_QUIET_SECONDS = 30
+_MOST_BARS = 8
+
+
+def _left(seconds: float | None) -> str:
+    return "" if seconds is None else f"{duration(seconds)} left"
+
+
+class Lines(Reporter):
+    def __init__(self, to_stderr: bool = False) -> None:
+        self._to_stderr, self._spoke = to_stderr, time.monotonic()
+
+    def say(self, line: str) -> None:
+        print(printable(line), file=sys.stderr if self._to_stderr else sys.stdout, flush=True)
+        self._spoke = time.monotonic()
+
+    def show(self, live: Live | None) -> None:
+        if live and time.monotonic() - self._spoke > _QUIET_SECONDS:
+            jobs = [f"{job.title}: {job.done:.0%} {_left(job.seconds_left)}".strip() for job in live.jobs[:_MOST_BARS]]
+            self.say("; ".join([f"{live.finished} of {live.total} done {_left(live.seconds_left)}".strip(), *jobs]))
+
+
+class Bars(Reporter):
+    def __init__(self, console: Console) -> None:
+        self._area = LiveArea(console=console, auto_refresh=False, transient=True)
+
+    def say(self, line: str) -> None:
+        self._area.console.print(plain(line))
+
+    def show(self, live: Live | None) -> None:
+        if live is None:
+            self._area.stop()
+            return
+        grid = Table.grid(padding=(0, 2))
+        whole = ProgressBar(live.total, live.finished, width=30)
+        grid.add_row(plain(f"{live.finished} of {live.total} done", "bold"), whole, _left(live.seconds_left))
+        for job in live.jobs[:_MOST_BARS]:
+            grid.add_row(plain(f"  {job.title}"), ProgressBar(1, job.done, width=30), _left(job.seconds_left))
+        self._area.start()
+        self._area.update(grid, refresh=True)
+
+
+def reporter(to_stderr: bool) -> Reporter:
+    console = Console(stderr=to_stderr)
+    return Bars(console) if console.is_terminal else Lines(to_stderr)

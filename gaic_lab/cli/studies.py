@@ -1,0 +1,146 @@
+"""Commands that make, run and look after studies."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+from typer import Argument, Option
+
+from gaic_lab.cli.output import emit, say, table
+from gaic_lab.cli.parameters import Csv, Json, StudyName, trains
+
+if TYPE_CHECKING:
+    from gaic_lab.search.options import Options
+
+
+def inspect_data(
+    file: Path,
+    columns: Annotated[str | None, Option(metavar="A,B[,LABEL[,ID]]", help="Names, or numbers from 1.")] = None,
+    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
+    encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16, GB18030 or cp1252.")] = None,
+    as_json: Json = False,
+    as_csv: Csv = False,
+) -> None:
+    """Show how a file of pairs is read."""
+    from gaic_lab.data.pairs import read_pairs
+    from gaic_lab.data.summary import summarise
+    from gaic_lab.spec.settings import Reading
+
+    facts = summarise(read_pairs(file, Reading.parse(_reading(columns, header, encoding), "data")))
+    if not emit(facts, as_json, as_csv):
+        for name in ("columns", "lengths"):
+            facts[name] = ", ".join(f"{key}: {value}" for key, value in facts[name].items())
+        facts["first_pair"] = "  |  ".join(facts["first_pair"])
+        table(["", "~"], [(name.replace("_", " "), "none" if v in (None, []) else v) for name, v in facts.items()])
+
+
+def _reading(columns: str | None, header: bool | None, encoding: str | None) -> dict[str, object]:
+    names = columns and [int(name) if name.isdecimal() else name for name in map(str.strip, columns.split(","))]
+    given = {"columns": names, "header": header, "encoding": encoding}
+    return {key: value for key, value in given.items() if value is not None}
+
+
+def init(
+    name: str,
+    train: Annotated[list[Path], Option(help="The labelled file; repeat for several.")],
+    test: Annotated[Path | None, Option(help="The file to predict.")] = None,
+    sample_submission: Annotated[Path | None, Option(help="The contest's example submission.")] = None,
+    base: Annotated[str, Option(help="A Hugging Face name or a folder.")] = "scratch",
+    metric: Annotated[Literal["auc", "log_loss", "accuracy", "f1"], Option(help="What the contest scores.")] = "auc",
+    minutes: Annotated[float, Option(min=0.1, help="The time to size the study for.")] = 30,
+    columns: Annotated[str | None, Option(metavar="A,B[,LABEL[,ID]]", help="Names, or numbers from 1.")] = None,
+    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
+    encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16, GB18030 or cp1252.")] = None,
+    device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
+) -> None:
+    """Write studies/NAME.toml, sized to the data and this machine."""
+    from gaic_lab.display import duration
+    from gaic_lab.search.starter import write_starter
+    from gaic_lab.store.workspace import Workspace
+
+    workspace = Workspace()
+    data = {"train": train, "test": test, "sample_submission": sample_submission, **_reading(columns, header, encoding)}
+    path, size = write_starter(workspace, name, data, base=base, metric=metric, minutes=minutes, device=device)
+    say(f"Wrote {workspace.shorten(path)}: {size.trials} trial(s), about {duration(size.seconds)} on this machine.")
+    say(f"Run it with: gaic-lab study run {workspace.shorten(path)}")
+
+
+@trains
+def run(
+    options: "Options",
+    file: Annotated[Path | None, Argument(help="A study file, or a study's name. With none, the demo.")] = None,
+    trials: Annotated[int | None, Option(min=1, help="The study's total, instead of search.trials.")] = None,
+    minutes: Annotated[float | None, Option(help="Stop after this long, instead of search.minutes.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run or resume a study, and write the best trial's submission."""
+    from gaic_lab.analysis.submit import can_submit, choose, write_submission
+    from gaic_lab.cli.views import show_leaderboard, submitted
+    from gaic_lab.search.demo import NOTICE, write_demo
+    from gaic_lab.search.study import run_study
+    from gaic_lab.store.queries import leaderboard, study_file
+    from gaic_lab.store.workspace import Workspace
+
+    workspace = Workspace()
+    if file is None:
+        options.reporter.say(NOTICE)
+    study = run_study(
+        workspace, study_file(workspace, file) if file else write_demo(workspace), options, trials, minutes
+    )
+    board = leaderboard(workspace, study.name)
+    if not emit(board.records(), as_json):
+        say()
+        show_leaderboard(board, top=20)
+    if can_submit(board):
+        options.reporter.say(submitted(write_submission(workspace, choose(workspace, board, [], None))))
+
+
+def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:
+    """List the studies that have run here. Those with the same `folds` can be compared."""
+    from gaic_lab.display import number
+    from gaic_lab.store.queries import NO_STUDIES, study_records
+    from gaic_lab.store.workspace import Workspace
+
+    records = study_records(Workspace())
+    if emit(records, as_json, as_csv):
+        return None
+    if not records:
+        return say(NO_STUDIES)
+    columns = ["study", "trials>", "complete>", "metric", "best>", "rows>", "folds", "last_run", "file~"]
+    rows = ([(r | {"best": number(r["best"], 5)})[column.rstrip(">~")] for column in columns] for r in records)
+    return table([column.replace("_", " ") for column in columns], rows)
+
+
+def delete(study: StudyName, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False) -> None:
+    """Delete a study's trials and its log of submissions. Its file and the submissions' files stay."""
+    from gaic_lab.search.mirror import drop_mirror
+    from gaic_lab.store.edits import delete_study
+    from gaic_lab.store.queries import find_study
+    from gaic_lab.store.workspace import Workspace
+
+    workspace = Workspace()
+    found = find_study(workspace, study)
+    with workspace.running(found.name):
+        if not yes:
+            typer.confirm(f"Delete every trial of {found.name}?", abort=True)
+        drop_mirror(workspace, found)
+        delete_study(workspace, found)
+    say(f"Deleted {found.name}. `gaic-lab gc` frees its disk space.")
+
+
+def gc(
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be freed.")] = False,
+    as_json: Json = False,
+    as_csv: Csv = False,
+) -> None:
+    """Free the weights that are not kept, and whatever no trial needs."""
+    from dataclasses import asdict
+
+    from gaic_lab.display import size
+    from gaic_lab.store.retention import collect_garbage
+    from gaic_lab.store.workspace import Workspace
+
+    usages = collect_garbage(Workspace(), delete=not dry_run)
+    if not emit(list(map(asdict, usages)), as_json, as_csv):
+        columns = ["artifacts", "kept>", "to free>" if dry_run else "freed>", "files>"]
+        table(columns, [(u.kind, size(u.kept_bytes), size(u.spare_bytes), u.spare_files) for u in usages])

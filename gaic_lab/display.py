@@ -1,0 +1,73 @@
+"""Values as `Text`, for the commands and the application alike. Users' text is never read as markup or escape codes."""
+
+import re
+from collections.abc import Mapping, Sequence
+from statistics import stdev
+from typing import Any
+
+from rich.text import Text
+
+from gaic_lab.spec.params import show_value, tricks_on
+
+# Control characters, line separators, and the marks that reorder text.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+MARKS = {
+    "confident_learning": "cl",
+    "transitive": "trans",
+    "label_smoothing": "smooth",
+    "pseudo_labels": "pseudo",
+    "layer_decay": "decay",
+    "weight_averaging": "avg",
+    "both_orders": "both",
+}
+"""Short forms of the tricks whose names are long."""
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def plain(value: object, style: str = "") -> Text:
+    """On one line."""
+    return Text(printable(str(value)), style)
+
+
+def lines(text: str, style: str = "") -> Text:
+    return Text("\n".join(map(printable, text.split("\n"))), style)
+
+
+def marks(params: Mapping[str, Any]) -> list[str]:
+    """The tricks that are on; `mlm:fgm` is one in pretraining."""
+    stages = (name.rpartition(".") for name in tricks_on(params))
+    return [("mlm:" if stage else "") + MARKS.get(name, name) for stage, _, name in stages]
+
+
+def setting(key: str, value: object) -> str:
+    return f"{key.removeprefix('tricks.').removeprefix('finetune.')}={show_value(value)}"
+
+
+def number(value: float | None, digits: int = 4, *, signed: bool = False) -> str:
+    return "–" if value is None else f"{value:{'+' if signed else ''}.{digits}f}"
+
+
+def spread(scores: Sequence[float]) -> str:
+    """The standard deviation over the folds."""
+    return f"±{stdev(scores):.4f}" if len(scores) > 1 else ""
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "–" if low is None or high is None else f"{low:+.4f} to {high:+.4f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    whole, sign = round(abs(seconds)), "-" if seconds <= -0.5 else ""
+    if whole < 100:
+        return f"{sign}{whole} s"
+    return f"{sign}{whole / 60:.{int(whole < 600)}f} min" if whole < 6000 else f"{sign}{whole / 3600:.1f} h"
+
+
+def size(count: float) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
