@@ -24,14 +24,22 @@ class AdaptedEncoder(Encoder):
         config.num_hidden_layers = layers or config.num_hidden_layers
         config.update({name: rate for name in _DROPOUTS if hasattr(config, name)})
         self.body, loading = AutoModel.from_pretrained(
-            folder, config=config, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
+            folder,
+            config=config,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            weights_only=True,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,  # They are refused below, by name.
         )
+        for key, found, expected in sorted(loading["mismatched_keys"]):
+            raise InputError(f"{folder}: {key} has shape {tuple(found)}, not {tuple(expected)}")
         if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
             raise InputError(f"{folder}: the checkpoint lacks the encoder weight {missing[0]}")
         self.hidden, self.depth = config.hidden_size, config.num_hidden_layers
         self.eps = getattr(config, "layer_norm_eps", 1e-12)
         takes_sides = "token_type_ids" in inspect.signature(self.body.forward).parameters
-        self._has_sides = takes_sides and getattr(config, "type_vocab_size", 0) > 1
+        self.has_sides = takes_sides and getattr(config, "type_vocab_size", 0) > 1
 
     @property
     def words(self) -> nn.Embedding:
@@ -41,7 +49,7 @@ class AdaptedEncoder(Encoder):
         pairs, width, device = len(batch.first), batch.grid.shape[1], vectors.device
         token = (batch.first[:, None] + torch.arange(width, device=device)).clamp(max=len(vectors) - 1)  # [B, W]
         real = batch.pair[token] == torch.arange(pairs, device=device)[:, None]
-        sides = {"token_type_ids": batch.sides[token]} if self._has_sides else {}
+        sides = {"token_type_ids": batch.sides[token]} if self.has_sides else {}
         hidden = self.body(inputs_embeds=vectors[token], attention_mask=real.long(), **sides).last_hidden_state
         cells = batch.pair.clamp(max=pairs - 1) * width + batch.positions
         return hidden.flatten(0, 1).index_select(0, cells if read is None else cells[read])

@@ -1,7 +1,6 @@
 """A pretrained checkpoint: finding it, telling its architecture, and reading its weights."""
 
 import json
-import pickle
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -92,9 +90,12 @@ class Base:
         for path in self._weight_files:
             try:
                 is_safe = path.suffix == ".safetensors"
-                tensors |= load_file(path) if is_safe else torch.load(path, "cpu", weights_only=True)
-            except (SafetensorError, pickle.UnpicklingError, RuntimeError, EOFError, TypeError, ValueError):
-                raise InputError(f"{path}: damaged, or holds more than plain weights") from None
+                part = load_file(path) if is_safe else torch.load(path, "cpu", weights_only=True)
+            except Exception:  # Unpickling a damaged file can raise anything.
+                part = None
+            if not isinstance(part, dict) or not all(isinstance(value, Tensor) for value in part.values()):
+                raise InputError(f"{path}: damaged, or holds more than plain weights")
+            tensors |= part
 
         def modern(name: str) -> str:
             return re.sub(r"\.beta$", ".bias", re.sub(r"\.gamma$", ".weight", re.sub(r"^(bert|nezha)\.", "", name)))

@@ -111,10 +111,11 @@ def check_base(settings: Model, base: Base) -> None:
     """Refuse, before any training, a base that could not be loaded."""
     if settings.layers and base.depth and settings.layers > base.depth:
         raise InputError(f"model.layers = {settings.layers}, but {settings.base} has only {base.depth}")
+    weights = base.weights()
     if base.is_packed:
         with torch.device("meta"):
             encoder = PackedEncoder(base.shape(settings.layers), 0)
-        encoder_weights(encoder, base, base.weights())
+        encoder_weights(encoder, base, weights)
         return
     try:
         AdaptedEncoder(base.folder, settings.layers, 0)

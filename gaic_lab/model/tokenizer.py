@@ -1,6 +1,7 @@
 """A pretrained model's own tokenizer, and the ranking of its tokens by frequency."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import chain
@@ -88,7 +89,7 @@ def _read_counts(base: Base) -> dict[str, float]:
     assert base.counts is not None
     text = read_text(base.counts)
     try:
-        if text.lstrip().startswith('{"') or base.counts.suffix == ".json":
+        if re.match(r'\s*\{\s*"', text) or base.counts.suffix == ".json":
             return {token: float(count) for token, count in json.loads(text).items()}
         return {token: float(count) for token, count in (ln.rsplit(None, 1) for ln in text.split("\n") if ln.strip())}
     except (ValueError, TypeError, AttributeError):

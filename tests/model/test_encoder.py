@@ -1,0 +1,105 @@
+"""Our encoder and the adapter against transformers."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from transformers import AutoModel, AutoModelForMaskedLM, BertModel
+
+from gaic_lab.model.names import bert_names
+from tests.checkpoints import NEZHA_FORMS, TOKENS, scramble, write_bert, write_nezha
+from tests.model.support import IDS, assert_close, hidden_states, make, packed, tokenised
+
+NEZHA = load_file(Path(__file__).parents[1] / "fixtures" / "nezha.safetensors")
+
+
+@pytest.mark.parametrize("fixed_width", [None, 32])
+def test_outputs_and_gradients_match_bert(bert, fixed_width):
+    model, _, corpus = make(bert)
+    reference, (inputs, real) = BertModel.from_pretrained(bert), tokenised(bert)
+    ours, theirs = hidden_states(model, corpus, fixed_width), reference(**inputs).last_hidden_state[real]
+    assert_close(ours, theirs)
+
+    direction = torch.randn_like(ours) / 4
+    (ours * direction).sum().backward()
+    (theirs * direction).sum().backward()
+    for name, parameter in model.encoder.named_parameters():
+        assert_close(parameter.grad, torch.cat([reference.get_parameter(key).grad for key in bert_names(name)]))
+
+
+def test_classifier_starts_from_berts_pooler_and_has_its_gradients(bert):
+    model, _, corpus = make(bert)
+    reference = BertModel.from_pretrained(bert)
+    ours, theirs = model(packed(corpus)).pairs, model.pair_head.out(reference(**tokenised(bert)[0]).pooler_output)[:, 0]
+    assert_close(ours, theirs)
+    (ours.sum() + theirs.sum()).mul(20).backward()
+    assert_close(model.encoder.words.weight.grad, reference.get_input_embeddings().weight.grad)
+
+
+def test_joint_score_is_yes_against_no_at_cls(bert):
+    model, _, corpus = make(bert, objective="joint")
+    inputs, real = tokenised(bert)
+    ours, theirs = model(packed(corpus)), AutoModelForMaskedLM.from_pretrained(bert)(**inputs).logits
+    assert_close(ours.tokens[: real.sum()], theirs[real])
+    assert_close(ours.pairs, theirs[:, 0, TOKENS.index("yes")] - theirs[:, 0, TOKENS.index("no")])
+
+
+def test_fewer_layers_are_the_first_ones(bert):
+    model, _, corpus = make(bert, layers=1)
+    inputs, real = tokenised(bert)
+    theirs = BertModel.from_pretrained(bert)(**inputs, output_hidden_states=True).hidden_states[1]
+    assert_close(hidden_states(model, corpus), theirs[real])
+
+
+def test_a_new_shared_mark_leaves_a_pretrained_model_as_it_was(bert):
+    (plain, _, corpus), (marked, _, _) = make(bert), make(bert, shared_mark=True)
+    assert_close(hidden_states(marked, corpus), hidden_states(plain, corpus))
+
+
+@pytest.mark.parametrize("form", NEZHA_FORMS)
+def test_every_form_of_nezha_matches_the_last_transformers_that_had_it(tmp_path, form):
+    weights = {name.removeprefix("weights."): tensor for name, tensor in NEZHA.items() if name.startswith("weights.")}
+    model, base, corpus = make(write_nezha(tmp_path, form, weights))
+    lengths = NEZHA["lengths"].numpy()
+    pairs = np.arange(len(lengths)).reshape(-1, 2)
+    corpus = replace(corpus, tokens=NEZHA["tokens"].numpy(), lengths=lengths, pairs=pairs, max_length=128)
+    distance = base.config.get("max_relative_position", 64)
+    assert corpus.pair_lengths(pairs).max() > distance + 1
+    assert_close(hidden_states(model, corpus), NEZHA[f"hidden.{distance}"])
+
+
+@pytest.mark.parametrize("architecture", ["bert", "nezha"])
+@pytest.mark.parametrize("pooling", ["cls", "mean", "difference"])
+def test_a_pairs_score_does_not_depend_on_its_batch(architecture, pooling):
+    model, _, corpus = make(None, IDS, pooling=pooling, architecture=architecture, shared_mark=True)
+    scramble(model)
+    alone = [model(packed(replace(corpus, pairs=pair[None]))).pairs for pair in corpus.pairs]
+    assert_close(model(packed(corpus, fixed_width=32)).pairs, torch.cat(alone))
+
+
+def test_adapter_matches_automodel(other):
+    model, base, corpus = make(other)
+    assert not base.is_packed
+    reference, (inputs, real) = AutoModel.from_pretrained(other), tokenised(other)
+    ours, theirs = hidden_states(model, corpus), reference(**inputs).last_hidden_state[real]
+    assert_close(ours, theirs)
+    direction = torch.randn_like(ours) / 4
+    ((ours + theirs) * direction).sum().backward()
+    assert_close(model.encoder.words.weight.grad, reference.get_input_embeddings().weight.grad)
+
+
+def test_adapter_keeps_the_mlm_head(other):
+    model, _, corpus = make(other, objective="mlm")
+    inputs, real = tokenised(other)
+    theirs = AutoModelForMaskedLM.from_pretrained(other)(**inputs).logits[real]
+    assert_close(model(packed(corpus)).tokens[: len(theirs)], theirs)
+
+
+def test_bert_with_another_activation_goes_through_the_adapter(tmp_path):
+    model, base, corpus = make(write_bert(tmp_path, hidden_act="relu"))
+    inputs, real = tokenised(tmp_path)
+    assert not base.is_packed
+    assert_close(hidden_states(model, corpus), BertModel.from_pretrained(tmp_path)(**inputs).last_hidden_state[real])
