@@ -13,8 +13,8 @@ from gaic_lab.data.folds import Ints
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[NO]", "[YES]")
 
 # Scripts written without spaces go a character at a time, other scripts a word at a time.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
-_WORD = re.compile(rf"[^\W{_UNSPACED}]+|\S")
+UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_WORD = re.compile(rf"[^\W{UNSPACED}]+|\S")
 
 
 def split_tokens(sentence: str, ids: bool) -> list[str]:

@@ -84,6 +84,16 @@ class Base:
         except (ValueError, TypeError) as error:
             raise InputError(f"{path}: not a JSON object: {error}") from None
 
+    @property
+    def has_marks(self) -> bool:
+        """Whether this is our own export, with the shared mark folded into its token types."""
+        return bool(self.config.get("gaic_lab_shared_mark"))
+
+    @property
+    def knows_ids(self) -> bool:
+        """Whether this is our own export, with anonymous ids for a vocabulary."""
+        return bool(self.config.get("gaic_lab_ids"))
+
     def weights(self) -> dict[str, Tensor]:
         """Under BertModel's names: no `bert.` or `nezha.` prefix, and no `gamma` or `beta`."""
         tensors: dict[str, Tensor] = {}
@@ -146,7 +156,7 @@ class Base:
                 intermediate=config["intermediate_size"],
                 positions=config.get("max_relative_position", 64) if relative else config["max_position_embeddings"],
                 relative=relative,
-                sides=config.get("type_vocab_size", 2),
+                sides=2 if self.has_marks else config.get("type_vocab_size", 2),
                 eps=config.get("layer_norm_eps", 1e-12),
             )
         except KeyError as error:

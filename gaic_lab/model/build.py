@@ -8,13 +8,14 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gaic_lab.data.corpus import Corpus
+from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.errors import InputError
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.base import Base
 from gaic_lab.model.encoder import Encoder, PackedEncoder, Shape
-from gaic_lab.model.matcher import Matcher, Objective, PairHead
-from gaic_lab.model.names import TOKEN_HEADS, bert_names, token_head_names
-from gaic_lab.model.tokenizer import rows_by_frequency
+from gaic_lab.model.matcher import MARKS, Matcher, Objective, PairHead
+from gaic_lab.model.names import TOKEN_HEADS, TOKEN_TYPES, bert_names, token_head_names
+from gaic_lab.model.tokenizer import load_tokenizer, rows_by_frequency
 from gaic_lab.spec.settings import Model
 
 NEZHA_DISTANCE = 64
@@ -39,9 +40,9 @@ def build_model(settings: Model, base: Base | None, corpus: Corpus, objective: O
         if part is not encoder or base is None:
             part.apply(_initialise)
     if base is not None:
-        _load_base(model, base, pooling)
+        _load_base(model, base, _unfolded_weights(settings, base), pooling)
         if corpus.vocabulary.words:
-            _take_over_table(model, base, corpus.vocabulary.size, settings.embeddings or "frequency")
+            _take_over_table(model, base, corpus.vocabulary, settings.embeddings or "frequency")
     return model
 
 
@@ -78,13 +79,25 @@ def encoder_weights(encoder: PackedEncoder, base: Base, weights: dict[str, Tenso
     return state
 
 
-def _load_base(model: Matcher, base: Base, pooling: str) -> None:
-    """The encoder must be there whole; a head that the checkpoint lacks stays new."""
+def _unfolded_weights(settings: Model, base: Base) -> dict[str, Tensor]:
+    """The base's weights. Where an export folded the shared mark into the token types, the two are parted again."""
     weights = base.weights()
+    if not base.has_marks:
+        return weights
+    if not base.is_packed:
+        raise InputError(f"{base.folder}: only a BERT that was exported with the shared mark can be a model.base")
+    if not settings.shared_mark:
+        raise InputError(f"{base.folder} was trained with the shared mark; set model.shared_mark = true")
+    types = weights[TOKEN_TYPES]
+    return weights | {TOKEN_TYPES: types[::MARKS], "marks": types[:MARKS] - types[0]}
+
+
+def _load_base(model: Matcher, base: Base, weights: dict[str, Tensor], pooling: str) -> None:
+    """The encoder must be there whole; a head that the checkpoint lacks stays new."""
     if isinstance(model.encoder, PackedEncoder):
         model.encoder.load_state_dict(encoder_weights(model.encoder, base, weights))
     if model.marks is not None:
-        nn.init.zeros_(model.marks.weight)
+        model.marks.load_state_dict({"weight": weights.get("marks", torch.zeros_like(model.marks.weight))})
     if model.pair_head is not None and pooling == "cls" and "pooler.dense.weight" in weights:
         model.pair_head.dense.load_state_dict({kind: weights[f"pooler.dense.{kind}"] for kind in ("weight", "bias")})
     for names in map(token_head_names, TOKEN_HEADS):
@@ -93,15 +106,20 @@ def _load_base(model: Matcher, base: Base, pooling: str) -> None:
 
 
 @torch.no_grad()
-def _take_over_table(model: Matcher, base: Base, size: int, how: str) -> None:
+def _take_over_table(model: Matcher, base: Base, vocabulary: Vocabulary, how: str) -> None:
     """Replace the table of word vectors with one for our own vocabulary."""
-    words = model.encoder.words
+    words, size = model.encoder.words, vocabulary.size
     table, bias = torch.randn(size, words.embedding_dim) * _STD, torch.zeros(size)
     if how == "frequency":
-        rows = torch.from_numpy(rows_by_frequency(base)[:size])
-        table[: len(rows)] = words.weight[rows]
+        if base.knows_ids:  # It has learnt these very ids, so each takes its own row.
+            numbers = load_tokenizer(base).get_vocab()
+            taken = {n: numbers[word] for n, word in enumerate(vocabulary.words[:size]) if word in numbers}
+        else:
+            taken = dict(enumerate(rows_by_frequency(base)[:size].tolist()))
+        ours, theirs = list(taken), list(taken.values())
+        table[ours] = words.weight[theirs]
         if model.token_head is not None:
-            bias.fill_(model.token_head.bias[rows].min())[: len(rows)] = model.token_head.bias[rows]
+            bias.fill_(model.token_head.bias[theirs].min())[ours] = model.token_head.bias[theirs]
     words.weight, words.num_embeddings = nn.Parameter(table), size
     if model.token_head is not None:
         model.token_head.bias = nn.Parameter(bias)
@@ -111,7 +129,7 @@ def check_base(settings: Model, base: Base) -> None:
     """Refuse, before any training, a base that could not be loaded."""
     if settings.layers and base.depth and settings.layers > base.depth:
         raise InputError(f"model.layers = {settings.layers}, but {settings.base} has only {base.depth}")
-    weights = base.weights()
+    weights = _unfolded_weights(settings, base)
     if base.is_packed:
         with torch.device("meta"):
             encoder = PackedEncoder(base.shape(settings.layers), 0)

@@ -17,6 +17,8 @@ _LAYER = {
     "down_norm": ["output.LayerNorm"],
 }
 
+TOKEN_TYPES = "embeddings.token_type_embeddings.weight"
+
 # The MLM head's dense layer, its LayerNorm and its output bias: in BERT, RoBERTa, DistilBERT, ELECTRA, DeBERTa, ALBERT.
 TOKEN_HEADS = (
     ("cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm", "cls.predictions.bias"),

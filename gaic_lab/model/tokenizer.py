@@ -1,4 +1,4 @@
-"""A pretrained model's own tokenizer, and the ranking of its tokens by frequency."""
+"""A pretrained model's own tokenizer and the ranking of its tokens by frequency; and our vocabulary as such a tokenizer."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gaic_lab.data.folds import Ints
-from gaic_lab.data.vocabulary import Vocabulary
+from gaic_lab.data.vocabulary import SPECIAL_TOKENS, UNSPACED, Vocabulary
 from gaic_lab.errors import InputError
 from gaic_lab.files import read_text
 from gaic_lab.model.base import Base
@@ -35,8 +35,11 @@ def load_tokenizer(base: Base) -> Any:
 
 
 def own_vocabulary(base: Base) -> Vocabulary:
+    if base.knows_ids:
+        raise InputError(f"model.base = {base.name!r} was trained on anonymous ids, so it cannot read text")
     tokenizer = load_tokenizer(base)
-    (no, *_), (yes, *_) = tokenizer(["no", "yes"], add_special_tokens=False)["input_ids"]
+    answers = ["[NO]", "[YES]"] if "[YES]" in tokenizer.all_special_tokens else ["no", "yes"]
+    (no, *_), (yes, *_) = tokenizer(answers, add_special_tokens=False, split_special_tokens=False)["input_ids"]
     if no == yes or tokenizer.unk_token_id in (no, yes):
         no, yes = len(tokenizer) - 2, len(tokenizer) - 1
     cls, sep, middle = tokenizer.cls_token_id, tokenizer.sep_token_id, tokenizer.num_special_tokens_to_add(True) - 2
@@ -56,6 +59,37 @@ def encode(base: Base, sentences: Sequence[str]) -> tuple[Ints, Ints]:
         tokens.append(np.fromiter(chain.from_iterable(encoded), dtype=np.int64))
         lengths.extend(map(len, encoded))
     return np.concatenate(tokens), np.array(lengths, dtype=np.int64)
+
+
+def as_tokenizer(vocabulary: Vocabulary, max_length: int, with_sides: bool) -> Any:
+    """A transformers tokenizer that splits and numbers text as our own `vocabulary` does."""
+    from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
+    from transformers import PreTrainedTokenizerFast
+
+    pad, unk, cls, sep, mask, *answers = SPECIAL_TOKENS
+    numbers = {word: n for n, word in reversed(list(enumerate(vocabulary.words[: vocabulary.size])))}
+    tokenizer = Tokenizer(models.WordLevel(numbers, unk_token=unk))
+    if vocabulary.ids:
+        tokenizer.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    else:
+        # Case folding goes further than lowering: ß is ss.
+        alphabet, lower = set("".join(numbers)), (c for c in map(chr, range(0x10000)) if c == c.lower() != c.casefold())
+        folds = [normalizers.Replace(c, c.casefold()) for c in lower if alphabet.issuperset(c.casefold())]
+        tokenizer.normalizer = normalizers.Sequence([normalizers.NFC(), normalizers.Lowercase(), *folds])
+        word = Regex(rf"[\p{{L}}\p{{N}}_&&[^{UNSPACED}]]+|\S")
+        tokenizer.pre_tokenizer = pre_tokenizers.Split(word, "removed", invert=True)
+    tokenizer.post_processor = processors.BertProcessing((sep, vocabulary.sep), (cls, vocabulary.cls))
+    return PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer,
+        pad_token=pad,
+        unk_token=unk,
+        cls_token=cls,
+        sep_token=sep,
+        mask_token=mask,
+        extra_special_tokens=answers,
+        model_max_length=max_length,
+        model_input_names=["input_ids", *["token_type_ids"] * with_sides, "attention_mask"],
+    )
 
 
 def rows_by_frequency(base: Base) -> Ints:
