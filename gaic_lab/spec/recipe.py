@@ -11,6 +11,7 @@ from gaic_lab.spec.settings import SCRATCH, Finetune, Model, Pretrain, Settings,
 
 T = TypeVar("T", bound=Settings)
 
+_CORE: dict[str, type[Settings]] = {"data": Tokenising, "model": Model, "pretrain": Pretrain, "finetune": Finetune}
 _SCRATCH_ONLY = ("model.architecture", "model.hidden", "model.heads")
 _PRETRAINED_ONLY = ("model.embeddings", "model.counts", "model.corpus")
 _MASKING = ("finetune.masking", "finetune.mask_rate")
@@ -75,13 +76,12 @@ class Recipe(Generic[T]):
             if not idle_because(key, given):
                 section, _, name = key.rpartition(".")
                 tables[section][name] = value
-        core = {"data": Tokenising, "model": Model, "pretrain": Pretrain, "finetune": Finetune}
-        parsed: dict[str, Any] = {name: kind.parse(tables.pop(name, {}), name) for name, kind in core.items()}
+        parsed: dict[str, Any] = {name: kind.parse(tables.pop(name, {}), name) for name, kind in _CORE.items()}
         params: Params = {}
         for section, values in tables.items():
             stage, _, name = section.rpartition(".")
             if stage not in (TRICKS, PRETRAIN_TRICKS):
-                known = [*core, *(f"{stage}.{name}" for stage in (TRICKS, PRETRAIN_TRICKS) for name in table)]
+                known = [*_CORE, *(f"{stage}.{name}" for stage in (TRICKS, PRETRAIN_TRICKS) for name in table)]
                 key = f"{section}.{next(iter(values))}".lstrip(".")
                 raise InputError(f"unknown key {key}; {suggest(key.removeprefix('tricks.'), known)}")
             if name not in table:

@@ -4,18 +4,35 @@ import codecs
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from gaic_lab.errors import InputError, suggest
 
 SCRATCH = "scratch"
 MAX_PAIR_TOKENS = 512
 
+
+def _plain_path(path: str) -> str:
+    if any(character < " " for character in path):  # In TOML, "data\test.tsv" holds a tab.
+        raise ValueError("holds a control character; write a Windows path in single quotes or with /")
+    return path
+
+
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
-Paths = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+PathName = Annotated[str, Field(min_length=1), AfterValidator(_plain_path)]
+Paths = Annotated[list[PathName], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Precision = Literal["fp32", "bf16", "fp16"]
 
 
@@ -84,6 +101,7 @@ class Reading(Settings):
     @classmethod
     def _encoding(cls, name: str | None) -> str | None:
         try:
+            "".encode(name or "utf-8")  # Some codecs, such as hex, are not for text.
             return name and codecs.lookup(name).name.removesuffix("-sig")
         except LookupError:
             raise ValueError("not a known encoding") from None
@@ -103,11 +121,11 @@ class Tokenising(Settings):
 class Data(Tokenising, Reading):
     train: Annotated[Paths, Field(min_length=1)]
     """The labelled file, or a list of them."""
-    test: str | None = None
+    test: PathName | None = None
     """The file to predict."""
-    unlabelled: Paths = []  # noqa: RUF012
+    unlabelled: Paths = []
     """More pair files, for pretraining and the tricks that need no labels."""
-    sample_submission: str | None = None
+    sample_submission: PathName | None = None
     """The contest's example, whose header and order the submission follows."""
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     """The number of folds."""
@@ -131,7 +149,7 @@ class Data(Tokenising, Reading):
 
 
 class Model(Settings):
-    base: Annotated[str, Field(min_length=1)] = SCRATCH
+    base: PathName = SCRATCH
     """`scratch`, a Hugging Face name or a folder."""
     architecture: Literal["bert", "nezha"] = "bert"
     """From scratch: absolute (`bert`) or relative (`nezha`) positions."""
@@ -147,9 +165,9 @@ class Model(Settings):
     """Tell the model which tokens are also on the pair's other side."""
     embeddings: Literal["frequency", "random"] | None = None
     """How ids take over a pretrained embedding table. By default, `frequency`."""
-    counts: str | None = None
+    counts: PathName | None = None
     """For `frequency`: the base's token counts, as a JSON object or `token count` lines."""
-    corpus: str | None = None
+    corpus: PathName | None = None
     """For `frequency`: a text file in which to count the base's tokens."""
 
     @property

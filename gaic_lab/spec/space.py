@@ -12,6 +12,8 @@ from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params, is_switch
 from gaic_lab.spec.recipe import idle_because
 from gaic_lab.spec.settings import Settings
 
+_LARGEST = 1e15
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -36,6 +38,8 @@ class Range(Settings):
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
+        if max(abs(self.low), abs(self.high)) > _LARGEST:
+            raise ValueError(f"low and high should lie within ±{_LARGEST:g}")
         if self.low >= self.high:
             raise ValueError(f"low = {self.low} should be below high = {self.high}")
         if self.log and self.low <= 0:

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
@@ -34,6 +35,7 @@ class Heading(Settings):
     @field_validator("name")
     @classmethod
     def _safe(cls, name: str) -> str:
+        name = unicodedata.normalize("NFC", name)  # macOS spells accents apart from their letters.
         if not re.fullmatch(r"\w[\w.\- ]{0,63}(?<![. ])", name):
             raise ValueError("should be up to 64 letters, digits, spaces, dots, dashes and underscores")
         return name
@@ -70,15 +72,16 @@ def load_study(path: Path, tricks: TrickTable[T], text: str | None = None) -> St
     text = read_text(path) if text is None else text
     try:
         return _parse(path, text, tricks)
-    except tomllib.TOMLDecodeError as error:
-        hint = "; write a Windows path in single quotes or with /" if "\\" in text else ""
-        raise InputError(f"{path}: not valid TOML: {error}{hint}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
 
 
 def _parse(path: Path, text: str, tricks: TrickTable[T]) -> StudyFile[T]:
-    tables = tomllib.loads(text)
+    try:
+        tables = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        hint = "; write a Windows path in single quotes or with /" if "\\" in text else ""
+        raise InputError(f"not valid TOML: {error}{hint}") from None
     known = [*Heading.model_fields, "data", "search", "teacher", *_SEARCHABLE]
     for key in tables:
         if key not in known:
@@ -123,7 +126,7 @@ def _with_real_ranges(space: Space, table: Mapping[str, type[T]]) -> Space:
 def _check(study: StudyFile[T]) -> None:
     """Refuse settings that no trial would use. Those under a switch that is off are checked as if it were on."""
     space, points = study.space, list(_probe_points(study.space))
-    switched_on = {key: True for key, value in space.fixed.items() if is_switch(key) and value is False}
+    switched_on: Params = {key: True for key, value in space.fixed.items() if is_switch(key) and value is False}
     if space.fixed.get("pretrain.epochs") == 0:
         switched_on["pretrain.epochs"] = 1
     points = [point | switched_on for point in points]
