@@ -22,7 +22,9 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         raw = path.read_bytes()
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
-    match = from_bytes(raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=10).best()
+    matches = from_bytes(raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=10)
+    # They come best first, but by how natural the text looks, which can rank mojibake above valid UTF-8.
+    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if match is None or "\0" in (text := str(match)):
         expected = encoding or "UTF-8, UTF-16, GB18030 or cp1252"
         raise InputError(f"{path}: not text in {expected}; save it as UTF-8 CSV, or set data.encoding")

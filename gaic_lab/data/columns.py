@@ -30,7 +30,7 @@ _TITLE_ROWS = 20
 
 def parse_label(cell: str) -> int | None:
     word = cell.strip().lower()
-    return int(word[0]) if re.fullmatch(r"[01]([.,]0*)?", word) else _LABEL_WORDS.get(word)
+    return int(word[0]) if re.fullmatch(r"[01]([.,]0*)?(e[-+]?0+)?", word) else _LABEL_WORDS.get(word)
 
 
 def plain_name(name: str) -> str:

@@ -116,6 +116,8 @@ def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data
     labels = np.concatenate([file.labels for file in train if file.labels is not None])
     if labels.min() == labels.max():
         raise InputError(f"every label is {labels[0]}; both classes are needed")
+    if any(not any(file.a) or not any(file.b) for file in train):
+        raise InputError("one of the two texts is empty in every row; see data.columns")
     shares = [data.holdout, 1 - data.holdout] if data.holdout else [1 / data.folds] * data.folds
     if len(labels) < len(shares) and not data.fold_column:
         raise InputError(f"{len(labels)} rows are too few for data.folds = {len(shares)}")

@@ -1,4 +1,4 @@
-"""A pretrained model's own tokenizer and the ranking of its tokens by frequency; and our vocabulary as such a tokenizer."""
+"""Tokenizers: a pretrained model's own, its tokens ranked by frequency, and one for our vocabulary."""
 
 import json
 import re
@@ -52,7 +52,8 @@ def own_vocabulary(base: Base) -> Vocabulary:
 
 def encode(base: Base, sentences: Sequence[str]) -> tuple[Ints, Ints]:
     """All the sentences' tokens end to end, and each sentence's length."""
-    tokenizer, tokens, lengths = load_tokenizer(base), [], []
+    tokenizer, tokens = load_tokenizer(base), []
+    lengths: list[int] = []
     for start in range(0, len(sentences), _CHUNK):
         chunk = list(sentences[start : start + _CHUNK])
         encoded = tokenizer(chunk, add_special_tokens=False, split_special_tokens=True, verbose=False)["input_ids"]
@@ -102,7 +103,7 @@ def rows_by_frequency(base: Base) -> Ints:
             if token in numbers:
                 scores[numbers[token]] = count
     elif base.corpus:
-        scores = np.bincount(encode(base, read_text(base.corpus).split("\n"))[0], minlength=own.size)
+        scores = np.bincount(encode(base, read_text(base.corpus).split("\n"))[0], minlength=own.size).astype(float)
     else:  # An MLM head's output bias learns each token's log-frequency, roughly.
         weights = base.weights()
         bias = next((weights[name] for _, _, name in TOKEN_HEADS if name in weights), None)
