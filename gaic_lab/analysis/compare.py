@@ -1,6 +1,5 @@
 """Whether the difference between two trials is more than noise. The methods are in docs/intervals.md."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -124,15 +123,10 @@ class Comparison:
         }
 
 
-def check_same_folds(trials: Sequence[Trial]) -> None:
-    for trial in trials:
-        if trial.data.split_key != trials[0].data.split_key:
-            raise InputError(f"{trials[0].full_name} and {trial.full_name} ran on different data or folds")
-
-
 def compare(workspace: Workspace, a: Trial, b: Trial, metric: Metric) -> Comparison:
     """The trials are loaded in detail."""
-    check_same_folds([a, b])
+    if a.data.split_key != b.data.split_key:
+        raise InputError(f"{a.full_name} and {b.full_name} ran on different data or folds")
     first = OutOfFold.load(workspace.artifacts, a)
     second = OutOfFold.load(workspace.artifacts, b, first.split)
     found = difference(first, second, metric)

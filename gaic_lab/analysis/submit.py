@@ -11,7 +11,6 @@ import numpy as np
 from sqlalchemy import select
 
 from gaic_lab.analysis.blend import Blend, Method, fit_blend
-from gaic_lab.analysis.compare import check_same_folds
 from gaic_lab.analysis.metrics import Floats, best_threshold
 from gaic_lab.analysis.predictions import OutOfFold, mean_probability
 from gaic_lab.data.dataset import Split
@@ -63,7 +62,6 @@ def choose(
         raise InputError(f"the study {study.name!r} has no complete trial to submit; see `gaic-lab leaderboard`")
     candidates = ranked({trial.id: trial for trial in named or fit}.values(), metric)
     candidates = in_detail(workspace, candidates if method else candidates[:1])
-    check_same_folds(candidates)
 
     split = workspace.artifacts.split(candidates[0].data_key)
     predictions = [OutOfFold.load(workspace.artifacts, trial, split).mean for trial in candidates]
@@ -81,6 +79,8 @@ def can_submit(board: Leaderboard) -> bool:
 
 
 def _unfit(trial: Trial, study: Study, late: bool) -> str | None:
+    if trial.data.split_key != study.data.split_key:
+        return f"ran on different data or folds than the study {study.name!r} has now"
     if not trial.is_whole:
         return f"is {trial.state}, so it lacks folds; `gaic-lab study try --from {trial.name}` runs them all"
     if late:

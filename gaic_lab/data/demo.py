@@ -8,13 +8,13 @@ from gaic_lab.files import write_text
 
 # A slot's values, each with its synonyms.
 _SLOTS = {
-    "city": "beijing/peking shanghai shenzhen chengdu wuhan xian guangzhou/canton hangzhou nanjing harbin",
-    "day": "today/now tomorrow monday friday sunday weekend",
-    "hour": "six/6 seven/7 eight/8 nine/9 ten/10 noon/twelve",
+    "city": "beijing/peking shanghai shenzhen chengdu wuhan xian guangzhou hangzhou nanjing harbin",
+    "day": "today tomorrow monday friday sunday weekend",
+    "hour": "six seven eight nine ten noon/twelve",
     "genre": "jazz rock pop classical folk rap/hiphop blues opera",
-    "person": "mum/mother dad/father boss/manager sister brother doctor teacher grandma/granny",
-    "device": "light/lamp tv/television heater fan torch/flashlight bluetooth wifi radio",
-    "app": "camera maps calendar mail/email notes browser gallery/photos calculator",
+    "person": "mum/mother dad boss sister brother doctor teacher grandma",
+    "device": "light/lamp tv heater fan torch bluetooth wifi radio",
+    "app": "camera maps calendar mail/email notes browser gallery calculator",
     "dish": "noodles dumplings rice soup tofu pancakes hotpot duck",
 }
 # Neighbouring intents share their slots, and so make hard negatives.
@@ -34,9 +34,9 @@ _INTENTS = (
     ("how do i cook {dish}", "recipe for {dish}", "teach me to make {dish}"),
     ("order {dish}", "delivery of {dish}", "where can i buy {dish}"),
 )
-_OPENINGS = ("", "", "", "please", "hey", "can you", "xiaobu")
-_ENDINGS = ("", "", "", "please", "thanks", "quickly")
-_WRONG_LABELS = 0.04
+_OPENINGS = ("", "please", "hey", "can you", "xiaobu", "hi", "ok", "now", "hello", "um", "so", "well")
+_ENDINGS = ("", "please", "thanks", "quickly", "again", "ok", "then", "now")
+_WRONG_LABELS = 0.03
 
 Meaning = tuple[int, dict[str, str]]
 
@@ -65,7 +65,7 @@ def generate(train_rows: int = 3000, test_rows: int = 1000, seed: int = 0) -> De
         return intent, {slot: rng.choice(_SLOTS[slot].split()) for slot in used}
 
     def near_miss(intent: int, slots: dict[str, str]) -> Meaning:
-        if rng.random() < 0.4:
+        if rng.random() < 0.3:
             return intent ^ 1, slots
         slot = rng.choice(list(slots))
         return intent, slots | {slot: rng.choice([value for value in _SLOTS[slot].split() if value != slots[slot]])}
@@ -79,9 +79,9 @@ def generate(train_rows: int = 3000, test_rows: int = 1000, seed: int = 0) -> De
     while len(rows) < train_rows + test_rows:
         first = meaning()
         sentence = say(*first)
-        for _ in range(rng.choice((1, 1, 2, 3))):  # A sentence recurs, as in real logs.
+        for _ in range(rng.choice((1, 1, 1, 2, 3))):  # A sentence recurs, as in real logs.
             draw = rng.random()
-            second = first if draw < 0.4 else near_miss(*first) if draw < 0.8 else meaning()
+            second = first if draw < 0.4 else near_miss(*first) if draw < 0.7 else meaning()
             rows.append((sentence, say(*second), int(first == second)))
     rng.shuffle(rows)
     wrong = sorted(rng.sample(range(train_rows), round(_WRONG_LABELS * train_rows)))

@@ -1,7 +1,6 @@
 """Where jobs run: local worker processes, which open no port, or a Dask cluster."""
 
 import os
-import warnings
 from collections.abc import Collection
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -74,8 +73,8 @@ class LocalPool:
             order, device=self._devices[slot % len(self._devices)], threads=self._cores if alone else self.threads
         )
         if slot not in self._executors:
-            warnings.filterwarnings("ignore", "A worker stopped while")  # loky renews a worker that has grown.
             limits = dict.fromkeys(("OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), str(self.threads))
+            limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # loky would take a larger model for a leak, and restart.
             self._executors[slot] = ProcessPoolExecutor(
                 1, initializer=follow_parent, initargs=(os.getpid(),), env=KEEP_FREED_MEMORY | limits
             )

@@ -6,7 +6,7 @@ from datetime import datetime
 from math import fsum
 from typing import Any, ClassVar, Literal
 
-from sqlalchemy import JSON, ForeignKey, String, UniqueConstraint
+from sqlalchemy import JSON, Float, ForeignKey, String, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from gaic_lab.spec.metrics import METRICS, Metric
@@ -20,6 +20,7 @@ LEXICAL = -1
 
 class Table(DeclarativeBase):
     type_annotation_map: ClassVar = {
+        float: Float,
         State: String,
         Origin: String,
         dict[str, Any]: JSON(none_as_null=True),

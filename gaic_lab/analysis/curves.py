@@ -1,0 +1,31 @@
+"""Series to plot: a trial's learning curves, and a study's progress."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import NamedTuple
+
+from gaic_lab.store.queries import Leaderboard
+
+
+class Step(NamedTuple):
+    seconds: float
+    """Since the first trial finished."""
+    score: float
+    best: float
+
+
+def mean_curve(curves: Sequence[Sequence[float]]) -> list[float]:
+    """Epoch by epoch, as far as the shortest goes."""
+    return [fmean(values) for values in zip(*curves, strict=False)]
+
+
+def best_so_far(board: Leaderboard) -> list[Step]:
+    """The complete trials, in the order that they finished."""
+    better = max if board.metric.sign > 0 else min
+    scored = ((trial.finished, trial.score(board.metric)) for trial in board.complete)
+    points = sorted((when, score) for when, score in scored if when and score is not None)
+    steps: list[Step] = []
+    for when, score in points:
+        best = better(score, steps[-1].best) if steps else score
+        steps.append(Step((when - points[0][0]).total_seconds(), score, best))
+    return steps
