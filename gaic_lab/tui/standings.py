@@ -1,0 +1,122 @@
+"""What the application has read from the workspace, and how it keeps that fresh."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from gaic_lab.display import marks, setting
+from gaic_lab.spec.params import differences, is_switch, trick_name, tricks_on
+from gaic_lab.store import queries
+from gaic_lab.store.live import Live, read_live
+from gaic_lab.store.queries import Leaderboard
+from gaic_lab.store.tables import Study, Submission, Trial
+from gaic_lab.store.workspace import Workspace
+
+_LEADERS = 200
+"""The trials whose recipes decide which tricks and settings get a place in the list."""
+
+
+class Row:
+    """A trial in the list. Of thousands, few are ever drawn, so its words are made on demand."""
+
+    def __init__(self, standings: "Standings", trial: Trial, place: int) -> None:
+        self._board, self._varied = standings.board, standings.varied
+        self.trial, self.place = trial, place
+
+    @cached_property
+    def name(self) -> str:
+        return self._board.name_of(self.trial)
+
+    @cached_property
+    def marks(self) -> list[str]:
+        return marks(self.trial.params)
+
+    @cached_property
+    def tricks(self) -> list[str]:
+        return tricks_on(self.trial.params)
+
+    @cached_property
+    def settings(self) -> str:
+        """Those that vary in the study."""
+        trial = self.trial
+        if not trial.params:
+            return "imported" if trial.origin == "import" else "logistic regression on 1-2-grams"
+        words = [setting(key, trial.params[key]) for key in self._varied if key in trial.params]
+        return " ".join([*words, *([f"{len(trial.seeds)} seeds"] if len(trial.seeds) > 1 else [])])
+
+    @cached_property
+    def text(self) -> str:
+        """What a filter searches, besides the tricks."""
+        return f"{self.name} {self.settings} {self.trial.note} {self.trial.failure}".casefold()
+
+
+class Standings:
+    """A leaderboard, with what it takes to lay it out."""
+
+    def __init__(self, board: Leaderboard, across: bool, submissions: list[Submission]) -> None:
+        self.board, self.across, self.submissions = board, across, submissions
+        self.study, self.metric = board.study, board.metric
+        self.folds: list[int] = board.study.data.report["folds"]
+        recipes = [trial.params for trial in board.trials[:_LEADERS] if trial.params]
+        self.marks = sorted({mark for recipe in recipes for mark in marks(recipe)})
+        self.varied = [
+            key for key, values in differences(recipes).items() if not is_switch(key) and len({*values} - {None}) > 1
+        ]
+        self.rows = [Row(self, trial, place) for place, trial in enumerate(board.trials, 1)]
+        self.by_state: dict[str, list[Row]] = {}
+        for row in self.rows:
+            self.by_state.setdefault(row.trial.state, []).append(row)
+        self.best = next(iter(self.by_state.get("complete", [])), None)
+
+    @cached_property
+    def switches(self) -> dict[str, tuple[str, str]]:
+        """Each trick's switch, with the trick's name and mark."""
+        keys = filter(is_switch, set().union(*(trial.params for trial in self.board.trials)))
+        return {key: (trick_name(key), marks({key: True})[0]) for key in keys}
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The workspace at one moment."""
+
+    stamp: object = None
+    studies: list[Study] = field(default_factory=list)
+    standings: Standings | None = None
+    live: Mapping[int, Live] = field(default_factory=dict)
+    """By the id of each study that is running."""
+
+
+@dataclass(frozen=True)
+class View:
+    """What a page is asked to show."""
+
+    workspace: Workspace
+    standings: Standings
+    live: Mapping[int, Live]
+    selected: Row | None
+    marked: list[Row]
+    """Best first."""
+
+
+def state_of(trial: Trial, live: Mapping[int, Live]) -> str:
+    return "paused" if trial.state == "running" and trial.study_id not in live else trial.state
+
+
+def read(workspace: Workspace, name: str | None, across: bool, last: Reading) -> Reading:
+    """The database is opened only if it has changed since `last`, so that watching does not hold up a run."""
+    change = queries.last_change(workspace)
+    if last.stamp != (change, name, across):
+        studies, standings = queries.studies(workspace), None
+        if studies:
+            board = queries.leaderboard(workspace, name, across=across)
+            standings = Standings(board, across, _submissions(workspace, board.study, across))
+            name = board.study.name
+        last = Reading((change, name, across), studies, standings)
+    return replace(last, live={study.id: live for study in last.studies if (live := read_live(workspace, study))})
+
+
+def _submissions(workspace: Workspace, study: Study, across: bool) -> list[Submission]:
+    if not across:
+        return queries.submissions(workspace, study)
+    contest = study.data.split_key, study.metric_name
+    return [s for s in queries.submissions(workspace) if (s.study.data.split_key, s.metric_name) == contest]

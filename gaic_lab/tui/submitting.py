@@ -1,0 +1,63 @@
+"""Asking what to submit, and having it written."""
+
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.widgets import Checkbox
+
+from gaic_lab.display import number, plain
+from gaic_lab.store.tables import Trial
+from gaic_lab.tui.background import IMPORTING
+from gaic_lab.tui.dialogs import Choice
+from gaic_lab.tui.standings import View
+
+if TYPE_CHECKING:
+    from gaic_lab.analysis.blend import Method
+
+_BLENDS: dict["Method", str] = {"hill": "fitted weights", "mean": "equal weights", "rank": "mean of ranks"}
+
+
+class Order(NamedTuple):
+    trials: list[Trial]
+    method: "Method | None"
+    zipped: bool = False
+
+
+class SubmitDialog(Choice[Order]):
+    BINDINGS: ClassVar = [Binding("z", "zip")]
+
+    def __init__(self, view: View) -> None:
+        options: list[tuple[Text, Order]] = []
+        if view.selected:
+            options.append((plain(f"Trial {view.selected.name}"), Order([view.selected.trial], None)))
+        marked = [row.trial for row in view.marked] if len(view.marked) > 1 else []
+        current = len(options) if marked else 0
+        members = f"the {len(marked)} marked trials" if marked else "the best trials"
+        options += [(Text(f"Blend of {members}: {how}"), Order(marked, method)) for method, how in _BLENDS.items()]
+        super().__init__("Write a submission", options, current)
+
+    def extras(self) -> ComposeResult:
+        yield Checkbox("Zip it, as Tianchi wants (z)", compact=True)
+
+    def action_zip(self) -> None:
+        self.query_one(Checkbox).toggle()
+
+    def answer(self, value: Order | None) -> None:
+        super().answer(value and value._replace(zipped=self.query_one(Checkbox).value))
+
+
+def submit(view: View, order: Order) -> str:
+    """Slow. Returns what to tell the user."""
+    with IMPORTING:
+        from gaic_lab.analysis.public import made_of
+        from gaic_lab.analysis.submit import choose, write_submission
+
+    board, metric = view.standings.board, view.standings.metric
+    entry = choose(view.workspace, board, order.trials, order.method)
+    written = write_submission(view.workspace, entry, zipped=order.zipped)
+    message = f"Wrote {written.file} from {made_of(written)}: {metric.label} {number(entry.score, 5)}"
+    if entry.blend:
+        return f"{message} cross-fitted, against {number(entry.best_single.score(metric), 5)} for its best trial."
+    return f"{message}."
