@@ -16,3 +16,14 @@ def real_data():
     if "GAIC_LAB_REAL_DATA" not in os.environ:
         pytest.skip("GAIC_LAB_REAL_DATA is not set")
     return Path(os.environ["GAIC_LAB_REAL_DATA"]).resolve()
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    """An empty workspace as the current folder, with jobs run in this process."""
+    from tests.lab import InlinePool, TinyLab
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("gaic_lab.search.bench.open_pool", lambda options, *_: InlinePool(options.workers or 1))
+    InlinePool.orders.clear()
+    return TinyLab(tmp_path)

@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from sklearn import metrics as reference
+
+from gaic_lab.analysis.blend import fit_blend
+from gaic_lab.analysis.metrics import answers, auc, best_threshold, fold_scores, row_variance, score, score_with_influence
+from gaic_lab.data.dataset import Split
+from gaic_lab.data.result import probability
+from gaic_lab.spec.metrics import ACCURACY, AUC, F1, LOG_LOSS
+
+REFERENCES = {
+    AUC: reference.roc_auc_score,
+    LOG_LOSS: reference.log_loss,
+    ACCURACY: reference.accuracy_score,
+    F1: reference.f1_score,
+}
+
+
+def sample(rows, seed=0):
+    rng = np.random.default_rng(seed)
+    labels = (rng.random(rows) < 0.3).astype(np.int8)
+    predictions = probability(1.4 * labels - 1 + rng.normal(size=rows)).round(2).clip(0.01, 0.99)  # With ties.
+    return Split(labels, np.arange(rows) % 5, np.arange(rows)), predictions, rng
+
+
+@pytest.mark.parametrize("metric", REFERENCES, ids=lambda metric: metric.name)
+def test_scores_equal_scikit_learns_and_variances_a_bootstraps(metric):
+    split, predictions, rng = sample(1000)
+    given = (predictions > 0.5).astype(float) if metric.hard else predictions
+    value, influence = score_with_influence(metric, split.labels, given)
+    assert value == score(metric, split.labels, given) == pytest.approx(REFERENCES[metric](split.labels, given), 1e-12)
+    resampled = [score(metric, split.labels[rows], given[rows]) for rows in rng.integers(1000, size=(3000, 1000))]
+    print(f"{metric.name}: deviation {row_variance(influence, split) ** 0.5:.5f}, bootstrap {np.std(resampled):.5f}")
+    assert row_variance(influence, split) == pytest.approx(np.var(resampled), rel=0.08)
+
+
+def test_repeated_rows_in_one_group_add_no_certainty():
+    split, predictions, _ = sample(500)
+    twice = Split(*(np.tile(values, 2) for values in (split.labels, split.folds, split.groups)))
+    once = row_variance(score_with_influence(AUC, split.labels, predictions)[1], split)
+    again = row_variance(score_with_influence(AUC, twice.labels, np.tile(predictions, 2))[1], twice)
+    assert again == pytest.approx(once, rel=0.01)
+
+
+@pytest.mark.parametrize("metric", [ACCURACY, F1], ids=lambda metric: metric.name)
+def test_the_threshold_is_the_best_and_owes_nothing_to_the_fold_that_it_scores(metric):
+    split, predictions, _ = sample(500)
+    found = REFERENCES[metric](split.labels, predictions > best_threshold(metric, split.labels, predictions))
+    assert found == max(REFERENCES[metric](split.labels, predictions > cut) for cut in np.unique(predictions))
+    flipped = Split(np.where(split.folds == 0, 1 - split.labels, split.labels), split.folds, split.groups)
+    honest, blind = (answers(metric, s, predictions, list(range(5)))[split.rows[0]] for s in (split, flipped))
+    assert np.array_equal(honest, blind)
+
+
+@pytest.mark.parametrize("method", ["hill", "mean", "rank"])
+def test_a_blend_gains_from_independent_errors_and_is_cross_fitted(method):
+    split, _, rng = sample(2000)
+    good = [probability(split.labels + rng.normal(size=2000)) for _ in range(5)]
+    candidates = good + [rng.random(2000) for _ in range(20)]
+    blend = fit_blend(candidates, split, AUC, method, use_all=False)
+    assert blend.score > max(auc(split.labels, member) for member in good) + 0.1
+    assert blend.weights[:5].sum() > 0.8
+    assert blend.weights.sum() == pytest.approx(1)
+
+    flipped = Split(np.where(split.folds == 0, 1 - split.labels, split.labels), split.folds, split.groups)
+    blind = fit_blend(candidates, flipped, AUC, method, use_all=False)
+    assert np.array_equal(blind.out_of_fold[split.rows[0]], blend.out_of_fold[split.rows[0]])
+
+
+def test_climbing_among_noise_reports_no_gain():
+    split, _, rng = sample(1000)
+    noise = list(rng.random((60, 1000)))
+    blend = fit_blend(noise, split, AUC, "hill", use_all=False)
+    flattered = np.mean(fold_scores(AUC, split, blend.weights @ np.stack(noise), list(range(5))))
+    assert blend.score < 0.55 < flattered

@@ -1,0 +1,51 @@
+"""The real command, as a process."""
+
+import json
+import subprocess
+import sys
+import time
+
+import psutil
+
+TIMEOUT = 180
+
+
+def start(folder, *arguments, **popen):
+    command = [sys.executable, "-m", "gaic_lab", *map(str, arguments)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes, **popen)
+
+
+def finish(process, status=0):
+    out, err = process.communicate(timeout=TIMEOUT)
+    assert process.returncode == status, out + err
+    assert "Traceback" not in err
+    return out, err
+
+
+def outcome(board):
+    records = json.loads(board) if isinstance(board, str) else board
+    return sorted((trial["trial"], trial["state"], trial["fold_aucs"], trial["params"]) for trial in records)
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + TIMEOUT
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return found
+
+
+def workers_of(process):
+    return [child for child in psutil.Process(process.pid).children() if "LokyProcess" in " ".join(_command(child))]
+
+
+def _command(process):
+    try:
+        return process.cmdline()
+    except psutil.Error:
+        return []
+
+
+def are_gone(processes):
+    return not any(map(_command, processes))

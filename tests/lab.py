@@ -1,0 +1,136 @@
+"""Tiny studies on synthetic data that run the real path."""
+
+import csv
+import json
+import tomllib
+from concurrent.futures import Future
+from dataclasses import replace
+from typing import ClassVar
+
+import tomli_w
+from typer.testing import CliRunner
+
+from gaic_lab.cli.main import app
+from gaic_lab.data.demo import generate
+from gaic_lab.search.plan import Planner
+from gaic_lab.search.study import read_data
+from gaic_lab.search.worker import carry_out
+from gaic_lab.spec.study import load_study
+from gaic_lab.store.workspace import Workspace
+from gaic_lab.training.jobs import Site
+from gaic_lab.tricks import trick_table
+
+TINY = """
+name = "tiny"
+precision = "fp32"
+data = { train = "train.tsv", test = "test.tsv", folds = 2 }
+model = { layers = 2, hidden = 16 }
+pretrain = { epochs = 1, batch_size = 64 }
+finetune = { epochs = 1, batch_size = 32, lr = 3e-3 }
+"""
+SWITCHES = "[tricks]\nswap.enabled = [false, true]\nfgm.enabled = [false, true]\n"
+
+
+def merged(base, changes):
+    """Tables merge; the value "-" takes a key out."""
+    both = base | changes
+    both |= {k: merged(base[k], v) for k, v in changes.items() if isinstance(base.get(k), dict) and isinstance(v, dict)}
+    return {key: value for key, value in both.items() if value != "-"}
+
+
+class InlinePool:
+    shares_cores = False
+    description = "this process"
+    orders: ClassVar = []
+
+    def __init__(self, size):
+        self.size = size
+
+    def precision(self):
+        return "fp32"
+
+    def submit(self, order, busy, *, alone):
+        self.orders.append(order)
+        pending = Future()
+        pending.set_result(carry_out(replace(order, device="cpu")))
+        return pending
+
+    def close(self):
+        pass
+
+
+class TinyLab:
+    def __init__(self, folder, rows=160, test_rows=40):
+        self.folder, self.demo = folder, generate(rows, test_rows)
+        self.demo.write(folder)
+
+    @property
+    def workspace(self):
+        return Workspace(self.folder)
+
+    def study(self, changes="", file="tiny.toml"):
+        path = self.folder / file
+        path.write_text(tomli_w.dumps(merged(tomllib.loads(TINY), tomllib.loads(changes))), encoding="utf-8")
+        return path
+
+    def run(self, changes="", *arguments):
+        """The leaderboard's trials, by number."""
+        board = self.json("study", "run", self.study(changes), *arguments)
+        return {record["trial"]: record for record in board if record["state"] != "reference"}
+
+    def call(self, *arguments, status=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    def json(self, *arguments):
+        return json.loads(self.call(*arguments, "--json").stdout)
+
+    def refusal(self, *arguments):
+        message = self.call(*arguments, status=2).stderr
+        assert message.count("\n") == 1
+        return message
+
+    def rows(self, name):
+        with (self.folder / name).open(encoding="utf-8", newline="") as file:
+            return list(csv.reader(file))
+
+    def trained(self):
+        """The titles of the jobs handed to workers since the last call."""
+        titles = [order.job.title for order in InlinePool.orders]
+        InlinePool.orders.clear()
+        return titles
+
+    def planner(self, changes=""):
+        file = load_study(self.study(changes), trick_table)
+        dataset, _ = read_data(file)
+        return Planner(file, dataset.texts, dataset.split, self.workspace.artifacts)
+
+
+def first_job(planner, changes=None, seed=0, precision="fp32"):
+    params = planner.file.space.near_start({}) | (changes or {})
+    return planner.plan(params, planner.teacher(None), [seed], precision).jobs[0]
+
+
+def compute(planner, job, **site):
+    """Run `job` afresh, after whatever it needs that has not run yet."""
+    artifacts = planner.artifacts
+    for key, other in job.lineage().items():
+        if other is job or not artifacts.is_whole("results", key):
+            planner.provide(other.corpus)
+            artifacts.save_result(key, other.run(Site(artifacts, **site if other is job else {})))
+    return artifacts.result(job.key)
+
+
+def start_run(planner, job, **site):
+    """The job's run before its first step, with its training rows."""
+    from gaic_lab.training.rows import Rows
+
+    corpus = planner.corpus(job.corpus)
+    run = job.begin(Site(planner.artifacts, **site), corpus, None, 0)
+    run.unlabelled = corpus.pairs
+    for trick in run.tricks.values():
+        trick.start(run)
+    if not hasattr(job, "part"):
+        return run, Rows.unlabelled(corpus.pairs)
+    return run, Rows.labelled(corpus.pairs[job.part.train], job.part.labels)
