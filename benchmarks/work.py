@@ -1,0 +1,54 @@
+"""The pieces of work that we and the peers are timed on."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from gaic_lab.data.corpus import Corpus
+from gaic_lab.data.dataset import Texts
+from gaic_lab.data.pairs import read_pairs
+from gaic_lab.spec.settings import Precision, Tokenising
+from gaic_lab.training.corpora import build_corpus
+
+Kind = Literal["finetune", "mlm", "fgm", "vat", "predict"]
+
+
+@dataclass(frozen=True)
+class Work:
+    kind: Kind
+    layers: int
+    hidden: int
+    steps: int
+    batch: int = 64
+    architecture: Literal["bert", "nezha"] = "bert"
+
+    @property
+    def heads(self) -> int:
+        return 12 if self.hidden == 768 else 4
+
+
+@dataclass(frozen=True)
+class Setup:
+    data: Path
+    device: str
+    precision: Precision
+
+
+WORKS = {
+    "finetune-2x128": Work("finetune", 2, 128, 100),
+    "finetune-4x256": Work("finetune", 4, 256, 25),
+    "finetune-base": Work("finetune", 12, 768, 5),
+    "mlm-4x256": Work("mlm", 4, 256, 25),
+    "mlm-base": Work("mlm", 12, 768, 5),
+    "fgm-4x256": Work("fgm", 4, 256, 10),
+    "vat-4x256": Work("vat", 4, 256, 10),
+    "predict-4x256": Work("predict", 4, 256, 50),
+    "finetune-4x256-batch256": Work("finetune", 4, 256, 10, batch=256),
+    "fgm-base": Work("fgm", 12, 768, 5),
+    "finetune-nezha-base": Work("finetune", 12, 768, 5, architecture="nezha"),
+}
+
+
+def load_corpus(path: Path) -> Corpus:
+    """Every token has a row of its own, and no pair is cut short."""
+    return build_corpus(Texts.gather([read_pairs(path)], None), Tokenising(min_count=1, max_length=128), None)
