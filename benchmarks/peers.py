@@ -40,7 +40,10 @@ def examples(corpus: Corpus, pairs: Ints, labels: Sequence[int], marks: bool = F
 def pad(batch: list[Example]) -> dict[str, Tensor]:
     """Faster than DataCollatorWithPadding."""
     inputs = {key: pad_sequence([x[key] for x in batch], batch_first=True) for key in ("input_ids", "token_type_ids")}
-    return inputs | {"attention_mask": (inputs["input_ids"] > 0).long(), "labels": torch.tensor([x["labels"] for x in batch])}
+    return inputs | {
+        "attention_mask": (inputs["input_ids"] > 0).long(),
+        "labels": torch.tensor([x["labels"] for x in batch]),
+    }
 
 
 def masker(vocabulary: int, rate: float = 0.15) -> Any:
@@ -50,7 +53,9 @@ def masker(vocabulary: int, rate: float = 0.15) -> Any:
         chosen = (draw < rate) & (ids >= FIRST_WORD)
         hidden = torch.where(draw < 0.8 * rate, MASK, torch.randint_like(ids, FIRST_WORD, vocabulary))
         inputs["input_ids"] = torch.where(chosen & (draw < 0.9 * rate), hidden, ids)
-        inputs["token_type_ids"] = torch.where(inputs["input_ids"] == MASK, inputs["token_type_ids"] % 2, inputs["token_type_ids"])
+        inputs["token_type_ids"] = torch.where(
+            inputs["input_ids"] == MASK, inputs["token_type_ids"] % 2, inputs["token_type_ids"]
+        )
         return inputs | {"labels": torch.where(chosen, ids, -100)}
 
     return collate
@@ -125,7 +130,9 @@ class _Clock(TrainerCallback):  # type: ignore[misc]
 def _grouped_rows(work: Work, corpus: Corpus) -> Ints:
     """Batches as length grouping makes them from the whole file, spread evenly from its longest to its shortest."""
     lengths = corpus.pair_lengths(corpus.pairs).tolist()
-    order = np.array(list(LengthGroupedSampler(work.batch, lengths=lengths, generator=torch.Generator().manual_seed(0))))
+    order = np.array(
+        list(LengthGroupedSampler(work.batch, lengths=lengths, generator=torch.Generator().manual_seed(0)))
+    )
     batches = order[: len(order) // work.batch * work.batch].reshape(-1, work.batch)
     batches = batches[np.argsort(np.array(lengths)[batches].max(axis=1))]
     return batches[((np.arange(work.steps) + 0.5) * len(batches) / work.steps).astype(int)].ravel()
@@ -136,7 +143,11 @@ def step_seconds(work: Work, setup: Setup, corpus: Corpus, grouped: bool = False
     rng = np.random.default_rng(0)
     pairs = corpus.pairs[_grouped_rows(work, corpus)] if grouped else rng.choice(corpus.pairs, work.steps * work.batch)
     data = examples(corpus, pairs, rng.integers(2, size=len(pairs)).tolist())
-    kind, collate = (BertForMaskedLM, masker(corpus.vocabulary.size)) if work.kind == "mlm" else (BertForSequenceClassification, pad)
+    kind, collate = (
+        (BertForMaskedLM, masker(corpus.vocabulary.size))
+        if work.kind == "mlm"
+        else (BertForSequenceClassification, pad)
+    )
     trainer = make_trainer(
         kind(configuration(corpus, work.layers, work.hidden, work.heads)),
         setup,

@@ -131,7 +131,8 @@ def compare(workspace: Workspace, a: Trial, b: Trial, metric: Metric) -> Compari
     second = OutOfFold.load(workspace.artifacts, b, first.split)
     found = difference(first, second, metric)
     both = np.stack([first.mean, second.mean])[:, np.isin(first.split.folds, found.folds)]
-    return Comparison(a, b, metric, found, float(np.corrcoef(both)[0, 1]) if np.ptp(both, axis=1).all() else None)
+    correlation = float(np.corrcoef(both).min()) if np.ptp(both, axis=1).all() else None
+    return Comparison(a, b, metric, found, correlation)
 
 
 def ties_with_best(workspace: Workspace, board: Leaderboard) -> dict[int, bool]:

@@ -1,4 +1,4 @@
-"""Scores, each with its rows' influence: how much each row's luck moves it. Squared and summed, that is its variance."""
+"""Scores, each with its rows' influence: how much each row's luck moves it. Its squares sum to the variance."""
 
 import numpy as np
 from numpy.typing import NDArray

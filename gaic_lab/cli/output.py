@@ -34,7 +34,7 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], styles: Sequence[str] = ()) -> None:
-    """A heading that ends in `>` aligns its column right, and one that ends in `~` lets it wrap. No headings, no header."""
+    """A heading that ends in `>` aligns its column right, and one in `~` lets it wrap. No headings, no header."""
     from rich.box import SIMPLE_HEAD
     from rich.table import Table
 

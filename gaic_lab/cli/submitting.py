@@ -57,9 +57,8 @@ def submit(
         say(submitted(submission))
         single = f"{metric.label} {best.score(metric):.5f}"
         if entry.blend:
-            say(
-                f"Cross-fitted {metric.label} {entry.score:.5f}; the best single trial, {board.name_of(best)}, has {single}."
-            )
+            name = board.name_of(best)
+            say(f"Cross-fitted {metric.label} {entry.score:.5f}; the best single trial, {name}, has {single}.")
         else:
             say(f"Cross-validated {single}.")
 

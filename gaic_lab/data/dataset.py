@@ -148,6 +148,7 @@ def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data
         "test_rows": texts.test_rows,
         "unlabelled_rows": len(texts.pairs) - texts.train_rows - texts.test_rows,
         "folds": list(split.rows),
+        "header": list(train[0].header),
         "split": "own" if data.fold_column else data.split,
         "rows_in_split_components": split_rows,
         "test_overlap": float(np.isin(same[texts.test], pairs).any(axis=1).mean()) if test else None,

@@ -40,7 +40,7 @@ def _reopened(workspace: Workspace, trials: list[Trial], options: Options) -> It
 
 def score_late(workspace: Workspace, entry: Entry, path: Path, sample: Path | None, options: Options) -> Late:
     own = stored_planner(workspace, entry.study, entry.study.data_key)
-    data, names = own.file.data, entry.study.data.report.get("header", ())
+    data, names = own.file.data, entry.study.data.report["header"]
     test = read_pairs(path, data, labelled=False, known_names=names)
     check_same_kind(path, test, own.texts.are_ids and data.tokens is None)
     form = sample_form(sample, test, data.encoding) if sample else plain_form(test)

@@ -81,7 +81,7 @@ class Planner:
             for fold, part in self.parts.items()
         }
         identity = self.identity(params, teacher, seeds)
-        return Plan(recipe.params, tutor and tutor.params, list(seeds), precision, identity, folds)
+        return Plan(recipe.params, tutor.params if tutor else None, list(seeds), precision, identity, folds)
 
     def identity(self, params: Params, teacher: Params, seeds: Sequence[int]) -> str:
         recipe, tutor, part = self.recipe(params), self.recipe(teacher), next(iter(self.parts.values()))

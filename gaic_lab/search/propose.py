@@ -86,7 +86,7 @@ def _distribution(dimension: Dimension) -> BaseDistribution:
 
 
 def frozen(trial: Trial, space: Space, metric: Metric) -> FrozenTrial:
-    """A finished trial as Optuna sees it. TPE ranks the pruned by how far they came, so a failure counts as the worst."""
+    """A finished trial as Optuna sees it. TPE ranks the pruned by how far they came, so a failure ranks last."""
     from optuna.trial import TrialState, create_trial
 
     given = dict.fromkeys(space.switches, False) | trial.params

@@ -19,4 +19,4 @@ def trails(trial: Trial, rivals: Sequence[Trial], metric: Metric) -> bool:
         return metric.sign * sum(of.fold_scores(metric)[:count])
 
     gains = [gain(rival) for rival in rivals if len(rival.fold_scores(metric)) >= count]
-    return len(gains) >= _FEWEST_RIVALS and gain(trial) < np.quantile(gains, 0.25 if count == 1 else 0.5)
+    return len(gains) >= _FEWEST_RIVALS and gain(trial) < float(np.quantile(gains, 0.25 if count == 1 else 0.5))

@@ -23,7 +23,7 @@ class Transitive(Trick):
     """The most derived rows for each training row."""
 
     def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:
-        usable = rows[(run.corpus.lengths[rows.pairs] > 0).all(axis=1)]
+        usable = rows[run.corpus.lengths[rows.pairs].min(axis=1) > 0]
         matches = usable.targets > 0.5
         cluster = components(usable.pairs[matches], len(run.corpus.lengths))
         apart = cluster[usable.pairs[~matches]]

@@ -3,7 +3,15 @@ import pytest
 from sklearn import metrics as reference
 
 from gaic_lab.analysis.blend import fit_blend
-from gaic_lab.analysis.metrics import answers, auc, best_threshold, fold_scores, row_variance, score, score_with_influence
+from gaic_lab.analysis.metrics import (
+    answers,
+    auc,
+    best_threshold,
+    fold_scores,
+    row_variance,
+    score,
+    score_with_influence,
+)
 from gaic_lab.data.dataset import Split
 from gaic_lab.data.result import probability
 from gaic_lab.spec.metrics import ACCURACY, AUC, F1, LOG_LOSS

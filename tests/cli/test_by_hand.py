@@ -26,7 +26,17 @@ def test_exported_predictions_give_the_leaderboards_scores(lab):
 
 def test_try_changes_only_what_is_set_and_never_repeats(lab):
     first = lab.run()[0]["params"]
-    attempt = ["study", "try", "tiny", "--from", 0, "--set", "tricks.fgm.epsilon=0.5", "--set", "finetune.schedule=constant"]
+    attempt = [
+        "study",
+        "try",
+        "tiny",
+        "--from",
+        0,
+        "--set",
+        "tricks.fgm.epsilon=0.5",
+        "--set",
+        "finetune.schedule=constant",
+    ]
     tried = lab.json(*attempt)
     assert {key for key, value in tried["params"].items() if first.get(key) != value and "fgm" not in key} == {
         "finetune.schedule"
@@ -91,7 +101,9 @@ def test_a_teammates_predictions_are_checked_against_the_folds(lab):
     for _ in range(2):
         assert "Imported as trial 1" in lab.call(*taking(rows[::-1])).stdout
     assert lab.json("study", "show", "tiny", 1)["fold_aucs"] == pytest.approx(own["fold_aucs"])
-    assert list(Lab().test_predictions("tiny", 1).prediction) == pytest.approx([float(x) for (x,) in lab.rows("theirs.csv")])
+    assert list(Lab().test_predictions("tiny", 1).prediction) == pytest.approx(
+        [float(x) for (x,) in lab.rows("theirs.csv")]
+    )
     assert set(lab.run()) == {0, 1}
 
 
@@ -163,7 +175,9 @@ def test_the_python_interface(lab, monkeypatch, tmp_path_factory):
     board = api.run("tiny.toml").set_index("trial")
     assert list(board.state) == ["complete"] * 4 + ["reference"]
     assert api.compare("tiny", 1, 0)["delta"] == pytest.approx(board.auc[1] - board.auc[0])
-    on = board[board["tricks.fgm.enabled"].eq(True)].auc.mean() - board[board["tricks.fgm.enabled"].eq(False)].auc.mean()
+    on = (
+        board[board["tricks.fgm.enabled"].eq(True)].auc.mean() - board[board["tricks.fgm.enabled"].eq(False)].auc.mean()
+    )
     assert api.effects("tiny").set_index("trick").delta["fgm"] == pytest.approx(on)
     assert api.out_of_fold("tiny").shape == (160, 4)
     assert api.try_recipe("tiny", {"finetune.lr": 1e-3}) == 4

@@ -43,7 +43,9 @@ def test_repeated_failures_stop_the_study_with_advice(lab):
     message = lab.call("study", "run", lab.study("finetune.lr = { low = 1e30, high = 1e31 }"), status=1).stderr
     assert "3 trials failed in a row" in message
     assert "lower the learning rate" in message
-    assert "every trial failed" in lab.call("study", "run", lab.study('name = "one"\nfinetune.lr = 1e30'), status=1).stderr
+    assert (
+        "every trial failed" in lab.call("study", "run", lab.study('name = "one"\nfinetune.lr = 1e30'), status=1).stderr
+    )
 
 
 @pytest.mark.parametrize("damage", ["truncate", "delete", "flip"])

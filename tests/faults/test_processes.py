@@ -15,7 +15,9 @@ import pytest
 from tests.faults.processes import are_gone, finish, outcome, start, wait_for, workers_of
 from tests.lab import SWITCHES, TinyLab
 
-STUDY = "pretrain.epochs = 40\nfinetune = { epochs = 8, lr = { low = 1e-4, high = 1e-2 } }\nsearch.trials = 7\n" + SWITCHES
+STUDY = (
+    "pretrain.epochs = 40\nfinetune = { epochs = 8, lr = { low = 1e-4, high = 1e-2 } }\nsearch.trials = 7\n" + SWITCHES
+)
 RUN = "study", "run", "tiny.toml", "--json", "--workers", 2, "--checkpoint-seconds", 0.1
 
 
@@ -49,7 +51,9 @@ def test_kills_change_nothing_and_leave_no_worker_behind(undisturbed):
         time.sleep(rng.uniform(0, 0.5))
         workers = workers_of(process)
         assert not any(p.net_connections("inet") for p in [psutil.Process(process.pid), *workers])
-        (os.killpg if number == signal.SIGINT else os.kill)(process.pid, number)  # A terminal's Ctrl-C reaches them all.
+        (os.killpg if number == signal.SIGINT else os.kill)(
+            process.pid, number
+        )  # A terminal's Ctrl-C reaches them all.
         _, err = finish(process, -number if number == signal.SIGKILL else 1)
         assert number == signal.SIGKILL or "interrupted" in err
         assert workers
@@ -119,7 +123,11 @@ def test_a_dask_cluster_that_loses_a_worker_gives_the_local_result(undisturbed):
         process = start(folder, *RUN, "--scheduler", address.partition('"')[0])
         lock = folder / "db/artifacts/locks" / f"{in_mid_job(folder)[0].stem}.lock"
         busy = wait_for(
-            lambda: [w for w in cluster[1:] if any(Path(f.path).parent == lock.parent for f in psutil.Process(w.pid).open_files())]
+            lambda: [
+                w
+                for w in cluster[1:]
+                if any(Path(f.path).parent == lock.parent for f in psutil.Process(w.pid).open_files())
+            ]
         )
         busy[0].kill()
         assert outcome(finish(process)[0]) == expected

@@ -9,7 +9,7 @@ from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassificatio
 
 from tests import checkpoints
 
-WORDS = "the cat dog sat ran on a mat 你 好 天 气".split()
+WORDS = ["the", "cat", "dog", "sat", "ran", "on", "a", "mat", "你", "好", "天", "气"]
 
 
 def as_text(lab):

@@ -1,11 +1,11 @@
 import shutil
+import tomllib
 from collections import Counter
 from itertools import combinations
 from pathlib import Path
 
 import optuna
 import pytest
-import tomllib
 import tomli_w
 
 from gaic_lab.search.propose import opening
@@ -160,11 +160,13 @@ def test_a_moved_workspace_still_works(lab, tmp_path_factory, monkeypatch):
     assert lab.json("study", "try", "tiny", "--set", "tricks.fgm=true")["state"] == "complete"
 
 
-@pytest.mark.parametrize("path", sorted((Path(__file__).parents[2] / "studies").glob("[!d]*.toml")), ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "path", sorted((Path(__file__).parents[2] / "studies").glob("[!d]*.toml")), ids=lambda p: p.name
+)
 def test_a_ready_study_runs_at_tiny_size(lab, path):
     tables = tomllib.loads(path.read_text(encoding="utf-8"))
     small = {"data": {"train": "train.tsv", "test": "test.tsv"}, "finetune": {"epochs": 1}}
-    small["data"] |= dict.fromkeys(("unlabelled", "sample_submission", "columns"), "-")
+    small["data"] |= dict.fromkeys(("sample_submission", "only_folds"), "-")
     small["data"] |= {} if "holdout" in tables["data"] else {"folds": 2}
     if tables.get("pretrain", {}).get("epochs"):
         small["pretrain"] = {"epochs": 1}
