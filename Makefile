@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: run test lint
+.PHONY: run test lint gpu
 
 run: .venv/installed
 	.venv/bin/gaic-lab study run
@@ -13,6 +13,12 @@ lint: .venv/installed
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 	.venv/bin/lint-imports
+
+# Checks the GPU path, then times it: make gpu PAIRS=test.tsv
+gpu: .venv/installed
+	.venv/bin/python -c "import torch; torch.cuda.init()"
+	.venv/bin/pytest -q tests/training/test_devices.py -k cuda
+	.venv/bin/python -m benchmarks.steps $(PAIRS) finetune-base fgm-base mlm-base finetune-nezha-base --device cuda
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

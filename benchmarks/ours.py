@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from benchmarks.work import Setup, Work
 from gaic_lab.data.corpus import Corpus, default_max_length
@@ -17,10 +18,10 @@ from gaic_lab.training.run import Run
 from gaic_lab.tricks import TRICKS
 
 
-def make_run(work: Work, setup: Setup, corpus: Corpus, graphs: bool, dropout: float = 0.1) -> tuple[Run, Rows]:
+def make_run(work: Work, setup: Setup, corpus: Corpus, graphs: bool) -> tuple[Run, Rows]:
     """The model is BertModel's equal: no shared mark, and the classifier reads [CLS]."""
     shape = {"layers": work.layers, "hidden": work.hidden, "heads": work.heads, "architecture": work.architecture}
-    settings = Model.parse(shape | {"shared_mark": False, "dropout": dropout}, "model")
+    settings = Model.parse(shape | {"shared_mark": False}, "model")
     if graphs:  # Fixed shapes are as wide as max_length, so it is what a study would have.
         corpus = replace(corpus, max_length=default_max_length(corpus.lengths, corpus.pairs))
     device = Device(setup.device, setup.precision, graphs)
@@ -35,6 +36,7 @@ def make_run(work: Work, setup: Setup, corpus: Corpus, graphs: bool, dropout: fl
 
 def step_seconds(work: Work, setup: Setup, corpus: Corpus, graphs: bool = False) -> float:
     """Over the second of two epochs; the first warms up."""
+    torch.set_flush_denormal(True)  # As a worker does.
     run, rows = make_run(work, setup, corpus, graphs)
     reached: dict[int, float] = {}
     if work.kind == "predict":

@@ -33,6 +33,10 @@ class Setup:
     device: str
     precision: Precision
 
+    def steps(self, work: Work) -> int:
+        """A GPU needs more of them to warm up and to be timed."""
+        return work.steps if self.device == "cpu" else max(work.steps, 40)
+
 
 WORKS = {
     "finetune-2x128": Work("finetune", 2, 128, 100),

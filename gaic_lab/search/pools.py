@@ -16,8 +16,12 @@ from gaic_lab.search.worker import Failure, Order, carry_out, follow_parent
 from gaic_lab.spec.settings import Precision
 from gaic_lab.training.device import best_precision, device_names
 
-# By default glibc hands large blocks back to the system after every step, and faults them in again on the next.
-KEEP_FREED_MEMORY = {"MALLOC_TRIM_THRESHOLD_": str(2**31), "MALLOC_MMAP_THRESHOLD_": str(2**30)}
+WORKER_ENVIRONMENT = {
+    # By default glibc hands large blocks back to the system after every step, and faults them in again on the next.
+    "MALLOC_TRIM_THRESHOLD_": str(2**31),
+    "MALLOC_MMAP_THRESHOLD_": str(2**30),
+    "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15",  # loky would take a larger model for a leak, and restart the worker.
+}
 _CONNECT_SECONDS = 10
 
 Pending = Future[Failure | None]
@@ -74,9 +78,8 @@ class LocalPool:
         )
         if slot not in self._executors:
             limits = dict.fromkeys(("OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), str(self.threads))
-            limits["LOKY_MAX_MEMORY_LEAK_SIZE"] = "1e15"  # loky would take a larger model for a leak, and restart.
             self._executors[slot] = ProcessPoolExecutor(
-                1, initializer=follow_parent, initargs=(os.getpid(),), env=KEEP_FREED_MEMORY | limits
+                1, initializer=follow_parent, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT | limits
             )
         try:
             self._latest[slot] = self._executors[slot].submit(carry_out, order)

@@ -1,4 +1,4 @@
-"""Faults on real processes and real SQLite. `benchmarks/kills.py` is the long version of the first test."""
+"""Faults on real processes and real SQLite. `benchmarks/endurance.py` has the long version of the first test."""
 
 import os
 import random

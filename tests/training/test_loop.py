@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -38,13 +37,6 @@ def test_a_job_continues_from_its_checkpoint_to_the_same_result(lab, stop_at):
 
     path.write_bytes(path.read_bytes()[:-100])
     assert np.array_equal(compute(planner, job, watch=Watch(checkpoint=path)).epochs, whole.epochs)
-
-
-@pytest.mark.parametrize("changes", [{}, {"finetune.objective": "joint"}, {"model.architecture": "nezha"}])
-def test_fixed_shapes_give_the_same_result(lab, changes):
-    planner = lab.planner()
-    job = first_job(planner, STEP_TRICKS | NO_DROPOUT | changes)
-    np.testing.assert_allclose(compute(planner, job, graphs=True).valid, compute(planner, job).valid, atol=2e-3)
 
 
 def test_fixed_shapes_soon_stop_changing(lab):
@@ -87,11 +79,3 @@ def test_a_step_reads_no_value_and_runs_the_same_operations_on_any_batch(lab, st
     assert seen[1] == seen[2]
     assert not [name for name in seen[2] if name.startswith(("_local_scalar", "nonzero", "unique", "masked_select"))]
     assert len(set(rates)) == 3
-
-
-def test_masks_and_dropout_differ_between_steps(lab):
-    planner = lab.planner()
-    run, rows = start_run(planner, first_job(planner).pretraining, graphs=True)
-    first, second = (make_feed(run, rows[:32], step, 2)[0] for step in range(2))
-    assert not torch.equal(first.masked[:20], second.masked[:20])
-    assert not torch.equal(run.forward(first).tokens, run.forward(first).tokens)

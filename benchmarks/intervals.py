@@ -1,0 +1,34 @@
+"""How honest the intervals are: in simulation, or between real trainings of one recipe under different seeds.
+
+python -m benchmarks.intervals
+python -m benchmarks.intervals WORKSPACE STUDY TRIAL    # a trial with many seeds
+"""
+
+import sys
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from gaic_lab.analysis.compare import difference
+from gaic_lab.analysis.predictions import OutOfFold
+from gaic_lab.spec.metrics import AUC
+from gaic_lab.store.queries import find_study, find_trial
+from gaic_lab.store.workspace import Workspace
+from tests.analysis.simulation import coverage
+
+
+def false_winners(folder: str, study: str, trial: str) -> None:
+    workspace = Workspace(folder)
+    whole = OutOfFold.load(workspace.artifacts, find_trial(workspace, find_study(workspace, study), trial))
+    seeds = [replace(whole, by_seed={seed: predictions}) for seed, predictions in whole.by_seed.items()]
+    wrong = [difference(a, b, AUC).is_clear for a, b in combinations(seeds, 2)]
+    spread = np.std(whole.measure(AUC, whole.folds)[0].mean(axis=1), ddof=1)
+    print(f"a winner in {sum(wrong)} of {len(wrong)} pairs of {len(seeds)} seeds, whose AUCs spread by {spread:.4f}")
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        false_winners(*sys.argv[1:])
+    else:
+        print(coverage(studies=300))

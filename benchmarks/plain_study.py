@@ -1,0 +1,85 @@
+"""The whole study's peer: Optuna over the Trainer. It pretrains once, then runs the recipes of a workspace's study.
+
+So that the work is the same, the folds and the rows that tricks add or drop come from gaic-lab's own code.
+"""
+
+import random
+import sys
+from statistics import fmean
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import optuna
+import torch
+from sklearn.metrics import roc_auc_score
+from transformers import BertForMaskedLM, BertForSequenceClassification
+
+from benchmarks.peers import Example, configuration, examples, make_trainer, masker, pad
+from benchmarks.work import Setup
+from gaic_lab.data.folds import Ints
+from gaic_lab.data.result import Result
+from gaic_lab.hashing import stream
+from gaic_lab.search.bench import replan, stored_planner
+from gaic_lab.spec.settings import Stage
+from gaic_lab.store.queries import in_detail, leaderboard
+from gaic_lab.store.workspace import Workspace
+from gaic_lab.training.rows import Rows
+
+
+class Script:
+    def __init__(self, corpus: Any, pretraining: Any, setup: Setup) -> None:
+        self._corpus, self._setup, model = corpus, setup, pretraining.model
+        self._config = configuration(corpus, model.layers, model.hidden, model.head_count, type_vocab_size=6)
+        torch.manual_seed(0)
+        self._pretrained = BertForMaskedLM(self._config)
+        collate = masker(corpus.vocabulary.size, pretraining.stage.mask_rate)
+        self._trainer(self._pretrained, pretraining.stage, self._examples(corpus.pairs), collate).train()
+
+    def _examples(self, pairs: Ints, labels: Any = None) -> list[Example]:
+        return examples(self._corpus, pairs, [0] * len(pairs) if labels is None else labels, marks=True)
+
+    def _trainer(self, model: Any, stage: Stage, data: Any, collate: Any) -> Any:
+        sizes = {"per_device_train_batch_size": stage.batch_size, "per_device_eval_batch_size": 128}
+        rates = {"learning_rate": stage.lr, "warmup_steps": stage.warmup}
+        return make_trainer(model, self._setup, data, collate, num_train_epochs=stage.epochs, **sizes, **rates)
+
+    def fit(self, job: Any) -> Result:
+        corpus, part = self._corpus, job.part
+        run = SimpleNamespace(corpus=corpus, report={}, upstream={name: self.fit(j) for name, j in job.asked.items()})
+        rows = Rows.labelled(corpus.pairs[part.train], part.labels)
+        for name, trick in job.tricks.items():
+            rows = trick.edit_rows(rows, run, stream(name))
+        orders = [rows.pairs, rows.pairs[:, ::-1]] if "swap" in job.tricks else [rows.pairs]
+        data = list(zip(*(self._examples(pairs, rows.targets.astype(int).tolist()) for pairs in orders), strict=True))
+
+        model = BertForSequenceClassification(self._config)
+        model.bert.load_state_dict(self._pretrained.bert.state_dict(), strict=False)
+        trainer = self._trainer(model, job.stage, data, lambda batch: pad(list(map(random.choice, batch))))
+        trainer.fgm, trainer.vat = (getattr(job.tricks.get(name), "epsilon", None) for name in ("fgm", "vat"))
+        trainer.train()
+
+        def scores(pairs: Ints) -> Any:
+            return np.diff(trainer.predict([(x,) for x in self._examples(pairs)]).predictions)[:, 0]
+
+        return Result(scores(corpus.pairs[part.valid])[None], np.empty(0) if job.inner else scores(corpus.test))
+
+
+def main(folder: str) -> None:
+    board = leaderboard(workspace := Workspace(folder))
+    planner = stored_planner(workspace, board.study, board.study.data_key)
+    trials = in_detail(workspace, sorted((t for t in board.trials if t.params), key=lambda trial: trial.number))
+    first: Any = replan(planner, trials[0]).jobs[0]
+    script = Script(planner.corpus(first.corpus), first.pretraining, Setup(workspace.root, "cpu", first.precision))
+
+    def objective(asked: optuna.Trial) -> float:
+        jobs: list[Any] = replan(planner, trials[asked.number]).jobs
+        return fmean(roc_auc_score(planner.split.labels[job.part.valid], script.fit(job).valid) for job in jobs)
+
+    study = optuna.create_study(direction="maximize")
+    study.optimize(objective, n_trials=len(trials))
+    print(f"the script: best AUC {study.best_value:.4f}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

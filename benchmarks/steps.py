@@ -1,0 +1,98 @@
+"""Time a training step, ours and the peers' in turn, on the same pairs, model, batch, precision and steps.
+
+python -m benchmarks.steps PAIRS [WORK ...] [--device cuda] [--precision fp32] [--compiled]
+"""
+
+import argparse
+import resource
+import statistics
+import time
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import torch
+from loky import ProcessPoolExecutor
+
+from benchmarks.work import WORKS, Setup, Work, load_corpus
+from gaic_lab.search.pools import WORKER_ENVIRONMENT
+from gaic_lab.training.device import Device, best_precision
+
+_corpus = cache(load_corpus)
+
+
+def measure(who: str, work: Work, setup: Setup) -> tuple[float, int]:
+    """Seconds a step, and the peak bytes of the process or, on a GPU, of the device."""
+    if who in ("ours", "graphs"):
+        from benchmarks import ours
+
+        seconds = ours.step_seconds(work, setup, _corpus(setup.data), graphs=who == "graphs")
+    else:
+        from benchmarks import peers
+
+        seconds = peers.step_seconds(work, setup, _corpus(setup.data), who == "grouped", who == "compiled")
+    host = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return seconds, host if setup.device == "cpu" else torch.cuda.max_memory_allocated()
+
+
+def matrix_rate(setup: Setup) -> float:
+    """Operations a second, in a product of the shape of BERT-base's feed-forward layer."""
+    with Device(setup.device, setup.precision).autocast():
+        a, b = (torch.randn(n, 1, device=setup.device) @ torch.randn(1, 768, device=setup.device) for n in (1024, 3072))
+    times, calls = [], 10
+    for _ in range(20):
+        began = time.perf_counter()
+        for _ in range(calls):
+            product = a @ b.T
+        product[0, 0].item()
+        times.append((time.perf_counter() - began) / calls)
+    return 2 * 1024 * 768 * 3072 / min(times)
+
+
+def operations(work: Work, setup: Setup) -> float:
+    """In the encoder's matrix products for real tokens, less those that the last layer skips."""
+    corpus = _corpus(setup.data)
+    tokens = work.batch * float(corpus.pair_lengths(corpus.pairs).mean())
+    passes = {"predict": 1, "fgm": 6, "vat": 8}.get(work.kind, 3)
+    return passes * 2 * tokens * (12 * work.layers - 9) * work.hidden**2
+
+
+def race(work: Work, setup: Setup, field: list[str], repeats: int) -> dict[str, list[tuple[float, int]]]:
+    """Each contender has a process of its own. All of them get the allocator's settings that our workers have."""
+    with ExitStack() as stack:
+        processes = {who: stack.enter_context(ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT)) for who in field}
+        rounds = [[processes[who].submit(measure, who, work, setup).result() for who in field] for _ in range(repeats)]
+    return {who: [results[n] for results in rounds] for n, who in enumerate(field)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("pairs", type=Path)
+    parser.add_argument("works", nargs="*", metavar="WORK", help=f"by default all of: {', '.join(WORKS)}")
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"])
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--compiled", action="store_true", help="also time the Trainer under torch.compile")
+    given = parser.parse_args()
+    setup = Setup(given.pairs, given.device, given.precision or best_precision(given.device))
+    rate = matrix_rate(setup)
+    print(
+        f"{setup.device}, {setup.precision}, {torch.get_num_threads()} threads, {rate / 1e9:,.0f} GFLOP/s in a product"
+    )
+    ours = ["ours"] if setup.device == "cpu" else ["graphs", "ours"]
+    for name in given.works or WORKS:
+        work = replace(WORKS[name], steps=setup.steps(WORKS[name]))
+        peers = ["trainer", "grouped", *["compiled"] * given.compiled] if work.architecture == "bert" else []
+        results = race(work, setup, ours + peers, given.repeats)
+        own = [seconds for seconds, _ in results[ours[0]]]
+        print(f"{name}: {operations(work, setup) / statistics.median(own) / rate:.0%} of the matrix rate")
+        for who, runs in results.items():
+            ratios = [seconds / mine for (seconds, _), mine in zip(runs, own, strict=True)]
+            step = 1000 * statistics.median(seconds for seconds, _ in runs)
+            spread = f"{statistics.median(ratios):5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+            print(f"  {who:9}{step:9.1f} ms  {spread}  {runs[0][1] / 2**20:7,.0f} MiB", flush=True)
+
+
+if __name__ == "__main__":
+    main()

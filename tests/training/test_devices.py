@@ -1,0 +1,60 @@
+"""The fixed-shape step on each device. On CUDA it is replayed as a graph; `make gpu` runs these, then times it."""
+
+import numpy as np
+import pytest
+import torch
+
+from gaic_lab.training.graph import GraphedStepper
+from gaic_lab.training.loop import make_feed
+from gaic_lab.training.step import Stepper
+from tests.lab import compute, first_job, start_run
+from tests.training.test_loop import NO_DROPOUT, STEP_TRICKS
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+on_each_device = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+
+
+@on_each_device
+@pytest.mark.parametrize("changes", [{}, {"finetune.objective": "joint"}, {"model.architecture": "nezha"}])
+def test_fixed_shapes_give_the_eager_cpus_result(lab, device, changes):
+    planner = lab.planner()
+    job = first_job(planner, STEP_TRICKS | NO_DROPOUT | {"finetune.batch_size": 16} | changes)
+    eager = compute(planner, job).valid
+    np.testing.assert_allclose(compute(planner, job, device=device, graphs=True).valid, eager, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("device", "precision"), [("cpu", "bf16"), *(pytest.param("cuda", p, marks=needs_gpu) for p in ("bf16", "fp16"))]
+)
+@pytest.mark.parametrize("graphs", [False, True])
+def test_half_precision_learns(lab, device, precision, graphs):
+    planner = lab.planner("pretrain = { epochs = 6, batch_size = 16 }")
+    job = first_job(planner, {"pretrain.tricks.fgm.enabled": True}, precision=precision).pretraining
+    losses = compute(planner, job, device=device, graphs=graphs).losses
+    assert losses[-1] < losses[0] - 0.2
+
+
+@on_each_device
+def test_replays_take_a_new_rate_new_masks_and_new_dropout(lab, device):
+    planner = lab.planner()
+
+    def replayer(changes):
+        run, rows = start_run(planner, first_job(planner, changes).pretraining, device=device, graphs=True)
+        stepper = GraphedStepper(Stepper(run)) if device == "cuda" else Stepper(run)
+
+        def loss(seed=0, masks=0, rate=0.0):
+            batch, lr, feeds = make_feed(run, rows[:32], masks, 10)
+            run.device.seed(seed)
+            return stepper((batch, torch.full_like(lr, rate), feeds)).item()
+
+        for _ in range(4):  # Past the eager steps and the capture.
+            loss()
+        return loss
+
+    loss = replayer({})
+    assert loss(seed=1) != pytest.approx(loss(seed=2), abs=1e-6)
+    loss = replayer(NO_DROPOUT)
+    before = loss()
+    assert loss(masks=1) != pytest.approx(before, abs=1e-6)
+    assert loss(rate=0.01) == pytest.approx(before, abs=1e-5)
+    assert loss() < before - 0.001
