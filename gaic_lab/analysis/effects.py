@@ -101,6 +101,12 @@ def estimate(cells: Sequence[Observation], split: Split, recipes: Sequence[Param
     scores, seconds = np.array([(cell.score, cell.seconds) for cell in cells]).T
     freedom = len(cells) - round(np.trace(projection))
     residual = float(np.square(scores - design @ (weights @ scores)).sum()) / max(freedom, 1)
+    by_fold = {fold: [n for n, cell in enumerate(cells) if cell.fold == fold] for fold in split.rows}
+    influences = {fold: np.stack([cells[n].influence for n in own]) for fold, own in by_fold.items() if own}
+    # The part of the residuals that the rows' luck accounts for, which must not count twice.
+    basis = np.linalg.svd(design, full_matrices=False)[0][:, : len(cells) - freedom]
+    left = sum(np.vdot(v, v) - np.square(basis[by_fold[fold]].T @ v).sum() for fold, v in influences.items())
+    overlap = min(residual, float(left) / max(freedom, 1))
 
     found = []
     for n, key in enumerate(switches):
@@ -110,11 +116,12 @@ def estimate(cells: Sequence[Observation], split: Split, recipes: Sequence[Param
             found.append(Effect(*counts))
             continue
         influence = np.zeros(len(split.labels))
-        for fold, rows in split.rows.items():
-            influence[rows] = sum(w * c.influence for w, c in zip(weights[n], cells, strict=True) if c.fold == fold)
+        for fold, stacked in influences.items():
+            influence[split.rows[fold]] = weights[n, by_fold[fold]] @ stacked
         delta, cost = float(weights[n] @ scores), float(weights[n] @ seconds) * len(split.rows)
         if freedom:
-            half = margin((row_variance(influence, split), np.inf), (residual * weights[n] @ weights[n], freedom))
+            spread = weights[n] @ weights[n]
+            half = margin((row_variance(influence, split) - overlap * spread, np.inf), (residual * spread, freedom))
             found.append(Effect(*counts, delta, delta - half, delta + half, cost))
         else:
             found.append(Effect(*counts, delta, seconds=cost))

@@ -40,7 +40,7 @@ def test_out_of_memory_fails_one_trial_which_the_next_run_tries_again(lab):
 
 
 def test_repeated_failures_stop_the_study_with_advice(lab):
-    message = lab.call("study", "run", lab.study("finetune.lr = { low = 1e30, high = 1e31 }"), status=1).stderr
+    message = lab.call("study", "run", lab.study("finetune.lr = { low = 1e14, high = 1e15 }"), status=1).stderr
     assert "3 trials failed in a row" in message
     assert "lower the learning rate" in message
     assert (

@@ -27,11 +27,13 @@ def test_fixed_shapes_give_the_eager_cpus_result(lab, device, changes):
     ("device", "precision"), [("cpu", "bf16"), *(pytest.param("cuda", p, marks=needs_gpu) for p in ("bf16", "fp16"))]
 )
 @pytest.mark.parametrize("graphs", [False, True])
-def test_half_precision_learns(lab, device, precision, graphs):
+def test_half_precision_learns_as_fp32_does(lab, device, precision, graphs):
     planner = lab.planner("pretrain = { epochs = 6, batch_size = 16 }")
-    job = first_job(planner, {"pretrain.tricks.fgm.enabled": True}, precision=precision).pretraining
+    changes = {"pretrain.tricks.fgm.enabled": True, "pretrain.lr": 5e-3}
+    job, exact = (first_job(planner, changes, precision=p).pretraining for p in (precision, "fp32"))
     losses = compute(planner, job, device=device, graphs=graphs).losses
     assert losses[-1] < losses[0] - 0.2
+    assert losses == pytest.approx(compute(planner, exact).losses, abs=0.1)
 
 
 @on_each_device

@@ -26,7 +26,7 @@ def arranged(workspace, query="", by="#", descending=False):
         ("fgm -vat", "1 3 7 9"),
         ("trans complete", "1 5 6 2"),
         ("TRANSITIVE pruned", "10"),
-        ("pseu -complete", "7 10 9"),
+        ("pseu -complete", "7 10"),
         ("failed", "9"),
         ("试一试", "1"),
         ("[12]", "9"),
