@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gaic_lab.data.vocabulary import Vocabulary
-from gaic_lab.model.batch import IGNORED, Batch, sum_by_pair
+from gaic_lab.model.batch import Batch, sum_by_pair
 from gaic_lab.model.dropout import dropout
 from gaic_lab.model.encoder import Encoder
 
@@ -103,26 +103,3 @@ class Matcher(nn.Module):
             return None
         layer = re.search(r"\.layers?\.(\d+)\.", name)
         return self.encoder.depth - (int(layer[1]) if layer else -1)
-
-
-def supervised_loss(logits: Logits, batch: Batch) -> Tensor:
-    """Cross-entropy, as a mean over every target: labelled pairs and masked tokens alike."""
-    losses, counts = [], []
-    if logits.pairs is not None:
-        losses.append(F.binary_cross_entropy_with_logits(logits.pairs, batch.targets, batch.weights, reduction="sum"))
-        counts.append((batch.weights > 0).sum())
-    if logits.tokens is not None:
-        losses.append(F.cross_entropy(logits.tokens.float(), batch.answers, ignore_index=IGNORED, reduction="sum"))
-        counts.append((batch.answers != IGNORED).sum())
-    return sum(losses[1:], losses[0]) / sum(counts[1:], counts[0]).clamp(min=1)
-
-
-def divergence(reference: Logits, other: Logits, batch: Batch) -> Tensor:
-    """KL(reference ‖ other) in fp32, as a mean over the pairs or, in pretraining, over the masked tokens."""
-    if reference.pairs is not None and other.pairs is not None:
-        p, q = reference.pairs, other.pairs
-        return (F.softplus(q) - F.softplus(p) - p.sigmoid() * (q - p)).mean()
-    assert reference.tokens is not None and other.tokens is not None
-    p, q = reference.tokens.float().log_softmax(-1), other.tokens.float().log_softmax(-1)
-    real = batch.answers != IGNORED
-    return ((p.exp() * (p - q)).sum(-1) * real).sum() / real.sum().clamp(min=1)

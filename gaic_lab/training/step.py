@@ -8,7 +8,8 @@ import torch
 from torch import Tensor, nn
 
 from gaic_lab.model.batch import Batch
-from gaic_lab.model.matcher import Logits, supervised_loss
+from gaic_lab.model.losses import supervised_loss
+from gaic_lab.model.matcher import Logits
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Step
 

@@ -7,7 +7,7 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from gaic_lab.model.matcher import supervised_loss
+from gaic_lab.model.losses import supervised_loss
 from gaic_lab.spec.settings import Positive
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Step, Trick

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor
 
-from gaic_lab.model.matcher import supervised_loss
+from gaic_lab.model.losses import supervised_loss
 from gaic_lab.spec.settings import Positive, Share
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run

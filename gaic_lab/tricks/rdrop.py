@@ -9,7 +9,7 @@ from typing import Any
 
 from torch import Tensor
 
-from gaic_lab.model.matcher import divergence, supervised_loss
+from gaic_lab.model.losses import divergence, supervised_loss
 from gaic_lab.spec.settings import Positive
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Step, Trick

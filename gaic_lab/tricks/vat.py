@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 
 from gaic_lab.model.batch import Batch
-from gaic_lab.model.matcher import Logits, divergence
+from gaic_lab.model.losses import divergence
+from gaic_lab.model.matcher import Logits
 from gaic_lab.spec.settings import Positive
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run

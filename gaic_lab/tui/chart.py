@@ -59,6 +59,7 @@ class Chart(Container):
 
     def on_mount(self) -> None:
         self._plot.margin_top, self._plot.margin_bottom = 0, 1
+        self._plot.margin_left = 8  # Fixed, since the plot cuts its labels short when the margin changes later.
         self._plot.set_x_formatter(_Labels())
         self._plot.set_y_formatter(_Labels())
 
@@ -86,7 +87,6 @@ class Chart(Container):
         bottom, top, ticks = _axis([y for one in self._series for y in one.y], min(self.size.height // 3, 8), 0.06)
         plot.set_ylimits(bottom, top)
         plot.set_yticks(ticks)
-        plot.margin_left = max(map(len, _Labels().get_labels_for_ticks(ticks)), default=0) + 2
         for one in self._series:
             if one.kind == "dots" or len(one.y) == 1:
                 plot.scatter(one.x, one.y, marker="●", marker_style=one.colour)

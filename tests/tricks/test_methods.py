@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from gaic_lab.hashing import stream
-from gaic_lab.model.matcher import divergence, supervised_loss
+from gaic_lab.model.losses import divergence, supervised_loss
 from gaic_lab.training.jobs import Site
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.trick import Step

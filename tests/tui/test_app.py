@@ -78,7 +78,7 @@ async def test_markup_and_control_characters_are_shown_as_text(tmp_path):
             assert "▾ [b]x[@click=app.quit]" in user.sees
             assert not re.search("[\x1b\u202e]", user.sees)
             assert {cell_len(line) for line in user.sees.splitlines() if line.endswith("╮")} <= {LARGE[0], LARGE[0] - 1}
-        assert user.sees.count("submissions/[b]x[@click=app.quit]") == 2  # In the log, and in the toast.
+        assert user.sees.count("submissions/[b]x[@click=app.quit]") == 3  # The log, its border and the toast.
 
 
 @in_event_loop

@@ -1,0 +1,51 @@
+"""The losses that the loop and the tricks train on."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from gaic_lab.model.batch import IGNORED, Batch
+from gaic_lab.model.matcher import Logits
+
+
+class _CrossEntropy(torch.autograd.Function):
+    """Summed over the rows. It passes over the logits twice, where torch's does five times, in fp32."""
+
+    @staticmethod
+    def forward(ctx: Any, logits: Tensor, answers: Tensor) -> Tensor:
+        real, at = (answers != IGNORED)[:, None], answers.clamp(min=0)[:, None]
+        # Small probabilities vanish in fp16, but not in bf16.
+        errors = logits.softmax(-1, torch.float32 if logits.dtype == torch.float16 else None)
+        right = errors.gather(1, at)
+        ctx.save_for_backward(errors.scatter_(1, at, right - 1), real)
+        return -(right.float().clamp(min=1e-30).log() * real).sum()
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        errors, real = ctx.saved_tensors
+        return errors * (gradient * real).to(errors.dtype), None
+
+
+def supervised_loss(logits: Logits, batch: Batch) -> Tensor:
+    """Cross-entropy, as a mean over every target: labelled pairs and masked tokens alike."""
+    losses, counts = [], []
+    if logits.pairs is not None:
+        losses.append(F.binary_cross_entropy_with_logits(logits.pairs, batch.targets, batch.weights, reduction="sum"))
+        counts.append((batch.weights > 0).sum())
+    if logits.tokens is not None:
+        losses.append(_CrossEntropy.apply(logits.tokens, batch.answers))
+        counts.append((batch.answers != IGNORED).sum())
+    return sum(losses[1:], losses[0]) / sum(counts[1:], counts[0]).clamp(min=1)
+
+
+def divergence(reference: Logits, other: Logits, batch: Batch) -> Tensor:
+    """KL(reference ‖ other) in fp32, as a mean over the pairs or, in pretraining, over the masked tokens."""
+    if reference.pairs is not None and other.pairs is not None:
+        p, q = reference.pairs, other.pairs
+        return (F.softplus(q) - F.softplus(p) - p.sigmoid() * (q - p)).mean()
+    assert reference.tokens is not None and other.tokens is not None
+    p, q = reference.tokens.float().log_softmax(-1), other.tokens.float().log_softmax(-1)
+    real = batch.answers != IGNORED
+    return ((p.exp() * (p - q)).sum(-1) * real).sum() / real.sum().clamp(min=1)
