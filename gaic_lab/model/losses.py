@@ -15,11 +15,12 @@ class _CrossEntropy(torch.autograd.Function):
 
     @staticmethod
     def forward(ctx: Any, logits: Tensor, answers: Tensor) -> Tensor:
-        real, at = (answers != IGNORED)[:, None], answers.clamp(min=0)[:, None]
+        real, at = answers != IGNORED, (torch.arange(len(answers), device=answers.device), answers.clamp(min=0))
         # Small probabilities vanish in fp16, but not in bf16.
         errors = logits.softmax(-1, torch.float32 if logits.dtype == torch.float16 else None)
-        right = errors.gather(1, at)
-        ctx.save_for_backward(errors.scatter_(1, at, right - 1), real)
+        right = errors[at]
+        errors[at] = right - 1
+        ctx.save_for_backward(errors, real[:, None])
         return -(right.float().clamp(min=1e-30).log() * real).sum()
 
     @staticmethod
