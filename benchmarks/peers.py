@@ -160,7 +160,7 @@ def step_seconds(work: Work, setup: Setup, corpus: Corpus, grouped: bool = False
         train_sampling_strategy="sequential",
         torch_compile=compiled,
     )
-    trainer.fgm, trainer.vat = (0.2 if work.kind == name else None for name in ("fgm", "vat"))
+    trainer.fgm, trainer.vat = (0.5 if work.kind == name else None for name in ("fgm", "vat"))
     trainer.add_callback(clock := _Clock())
     if work.kind == "predict":
         for _ in range(2):

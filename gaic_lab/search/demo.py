@@ -27,8 +27,9 @@ batch_size = 64
 lr = 3e-3
 
 [finetune]
-epochs = 3
-lr = {{ low = 1e-3, high = 4e-3, log = true }}
+epochs = 4
+lr = {{ low = 2e-3, high = 6e-3, log = true }}
+pooling = "difference"
 
 [tricks.swap]
 enabled = [false, true]

@@ -18,16 +18,18 @@ from gaic_lab.search.plan import Planner
 from gaic_lab.search.pools import LocalPool
 from gaic_lab.search.recipe_file import relative
 from gaic_lab.search.study import read_data
+from gaic_lab.spec.recipe import rates_for
 from gaic_lab.spec.settings import SCRATCH
 from gaic_lab.spec.study import Heading, StudyFile, load_study
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.training.trick import Trick
 from gaic_lab.tricks import trick_table
 
-_PRETRAINING_SHARE = 0.5
-_EPOCHS = (1, 2, 3, 5, 8, 10, 15, 20, 30, 40, 60)
+_PRETRAINING_SHARE = 0.25
+_EPOCHS = (1, 2, 3, 5, 8, 10, 15, 20, 30)
 _MOST_TRIALS = 40
 # What a trial of the search costs in plain trials: half of its tricks are on, and each adds a pass or more rows.
+# Half of the trials also predict both orders.
 _MEAN_TRICK_COST = 3.0
 _PRUNED_SHARE = 0.6
 _OPENING = 8
@@ -38,6 +40,7 @@ class Size:
     hidden: int = 128
     layers: int = 2
     pretrain_epochs: int = 1
+    epochs: int = 3
     trials: int = 1
     seconds: float = 0
 
@@ -70,7 +73,10 @@ def write_starter(
     if not pool.shares_cores:  # A GPU's step takes as long for a small model as for a middling one.
         size = replace(size, hidden=384, layers=6)
     pace = measure_pace(planner, study(size).space.near_start({}), pool, device)
-    size = _fit(size, planner, pace, pool.size, 60 * minutes)
+    # Longer fine-tuning from scratch is worth having only if the opening trials still fit.
+    lengths = (5, 3) if base == SCRATCH else (3,)
+    fits = [_fit(replace(size, epochs=epochs), planner, pace, pool.size, 60 * minutes) for epochs in lengths]
+    size = next((fit for fit in fits if fit.trials >= _OPENING), fits[-1])
     write_text(path, study(size).text)
     return path, size
 
@@ -79,14 +85,13 @@ def _fit(size: Size, planner: Planner, pace: Pace, workers: int, budget: float) 
     texts, part = planner.texts, next(iter(planner.parts.values()))
     epoch = len(texts.pairs) * pace.pretrain
     epochs = max((n for n in _EPOCHS if n * epoch <= _PRETRAINING_SHARE * budget), default=1) if epoch else 0
-    passes = planner.recipe(planner.file.space.near_start({})).finetune.epochs
-    training = passes * len(part.train) * pace.finetune
-    predicting = (passes * len(part.valid) + texts.test_rows) * pace.predict
+    training = size.epochs * len(part.train) * pace.finetune
+    predicting = (size.epochs * len(part.valid) + texts.test_rows) * pace.predict
 
     def seconds(trials: int) -> float:
         searched = min(trials, _OPENING) - 1 + _PRUNED_SHARE * max(0, trials - _OPENING)
         inner_folds = 2 * training * (trials > 1)
-        folds = training + predicting + inner_folds + searched * (_MEAN_TRICK_COST * training + predicting)
+        folds = training + predicting + inner_folds + searched * (_MEAN_TRICK_COST * training + 1.5 * predicting)
         return epochs * epoch + folds * len(planner.parts) / min(workers, trials * len(planner.parts))
 
     trials = max((n for n in range(1, _MOST_TRIALS + 1) if seconds(n) <= budget), default=1)
@@ -97,13 +102,14 @@ def _text(name: str, data: Mapping[str, Any], base: str, metric: str, size: Size
     def template(part: str) -> Template:
         return Template((Path(__file__).with_name("templates") / f"{part}.txt").read_text(encoding="utf-8"))
 
+    rate = rates_for(size.hidden)["finetune.lr"]
+    values = vars(size) | {"low_rate": f"{rate / 2:.2g}", "high_rate": f"{rate * 1.5:.2g}"}
+    model = template("scratch" if base == SCRATCH else "pretrained")
     return template("study").substitute(
         heading=tomli_w.dumps({"name": name}).strip(),
         time=duration(size.seconds),
         data=tomli_w.dumps(data).strip(),
-        model=template("scratch" if base == SCRATCH else "pretrained")
-        .substitute(vars(size), base=tomli_w.dumps({"base": base}).strip())
-        .strip(),
+        model=model.substitute(values, base=tomli_w.dumps({"base": base}).strip()).strip(),
         pseudo_labels=template("pseudo_labels").substitute() if "test" in data else "",
         trials=size.trials,
         metric=metric,

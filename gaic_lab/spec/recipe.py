@@ -12,6 +12,7 @@ from gaic_lab.spec.settings import SCRATCH, Finetune, Model, Pretrain, Settings,
 T = TypeVar("T", bound=Settings)
 
 _CORE: dict[str, type[Settings]] = {"data": Tokenising, "model": Model, "pretrain": Pretrain, "finetune": Finetune}
+_STAGES = ("pretrain", "finetune")
 _SCRATCH_ONLY = ("model.architecture", "model.hidden", "model.heads")
 _PRETRAINED_ONLY = ("model.embeddings", "model.counts", "model.corpus")
 _MASKING = ("finetune.masking", "finetune.mask_rate")
@@ -23,10 +24,10 @@ PRETRAINED_DEFAULTS: Params = {
     "pretrain.epochs": 0,
     "pretrain.batch_size": 64,
     "pretrain.lr": 5e-5,
+    "pretrain.mask_rate": 0.15,
     "finetune.epochs": 3,
     "finetune.batch_size": 32,
     "finetune.lr": 3e-5,
-    "finetune.pooling": "cls",
 }
 
 
@@ -50,8 +51,16 @@ def idle_because(key: str, params: Mapping[str, Any]) -> str | None:
     return None
 
 
+def rates_for(hidden: object) -> Params:
+    """A wider model would diverge at the rates that suit the default one."""
+    usual = Model.model_fields["hidden"].default
+    scale = usual / hidden if isinstance(hidden, int) and hidden > usual else 1
+    return {f"{name}.lr": float(f"{_CORE[name].model_fields['lr'].default * scale:.2g}") for name in _STAGES}
+
+
 def _defaulted(params: Mapping[str, Any]) -> Params:
-    defaults = {} if params.get("model.base", SCRATCH) == SCRATCH else dict(PRETRAINED_DEFAULTS)
+    scratch = params.get("model.base", SCRATCH) == SCRATCH
+    defaults = rates_for(params.get("model.hidden")) if scratch else dict(PRETRAINED_DEFAULTS)
     if params.get("finetune.objective") == "joint":
         defaults["pretrain.epochs"] = 0
     return defaults | dict(params)

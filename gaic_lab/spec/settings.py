@@ -191,8 +191,8 @@ class Stage(Settings):
     """Passes over the training rows."""
     batch_size: Count = 64
     """Pairs a step."""
-    lr: Positive = 5e-4
-    """AdamW's peak learning rate."""
+    lr: Positive = 1e-3
+    """AdamW's peak learning rate. From scratch, the default falls in proportion as `model.hidden` passes 128."""
     warmup: Share = 0.1
     """The share of the steps over which the rate rises."""
     schedule: Literal["linear", "constant"] = "linear"
@@ -210,10 +210,12 @@ class Stage(Settings):
 class Pretrain(Stage):
     epochs: Annotated[int, Field(ge=0, le=1_000_000)] = 10
     """Passes of MLM over every pair, test pairs included. 0 skips the stage."""
-    batch_size: Count = 256
+    batch_size: Count = 128
     """Pairs a step."""
-    lr: Positive = 1e-3
-    """AdamW's peak learning rate."""
+    lr: Positive = 3e-3
+    """AdamW's peak learning rate. Its default falls with `model.hidden`, as fine-tuning's does."""
+    mask_rate: Annotated[float, Field(gt=0, lt=1)] = 0.3
+    """The share of the tokens to mask."""
 
 
 class Finetune(Stage):

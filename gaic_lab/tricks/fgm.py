@@ -17,7 +17,7 @@ from gaic_lab.tricks.perturbation import Norm, direction, size_of
 class Fgm(Trick):
     pretrains = True
 
-    epsilon: Positive = 0.2
+    epsilon: Positive = 1.0
     """The perturbation's L2 norm."""
     norm: Norm = "batch"
     """What has that norm: each `pair`, the `batch`'s token vectors, or the embedding `table`, as the entrants had."""

@@ -23,7 +23,7 @@ from gaic_lab.tricks.perturbation import direction
 class Vat(Trick):
     pretrains = True
 
-    epsilon: Positive = 0.05
+    epsilon: Positive = 0.1
     """The perturbation's L2 norm, for each pair."""
     weight: Positive = 1.0
     """Of the KL term."""
