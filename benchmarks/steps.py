@@ -9,7 +9,6 @@ import statistics
 import time
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 import torch
@@ -19,19 +18,17 @@ from benchmarks.work import WORKS, Setup, Work, load_corpus
 from gaic_lab.search.pools import WORKER_ENVIRONMENT
 from gaic_lab.training.device import Device, best_precision
 
-_corpus = cache(load_corpus)
-
 
 def measure(who: str, work: Work, setup: Setup) -> tuple[float, int]:
     """Seconds a step, and the peak bytes of the process or, on a GPU, of the device."""
     if who in ("ours", "graphs"):
         from benchmarks import ours
 
-        seconds = ours.step_seconds(work, setup, _corpus(setup.data), graphs=who == "graphs")
+        seconds = ours.step_seconds(work, setup, load_corpus(setup.data), graphs=who == "graphs")
     else:
         from benchmarks import peers
 
-        seconds = peers.step_seconds(work, setup, _corpus(setup.data), who == "grouped", who == "compiled")
+        seconds = peers.step_seconds(work, setup, load_corpus(setup.data), who == "grouped", who == "compiled")
     host = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return seconds, host if setup.device == "cpu" else torch.cuda.max_memory_allocated()
 
@@ -52,7 +49,7 @@ def matrix_rate(setup: Setup) -> float:
 
 def operations(work: Work, setup: Setup) -> float:
     """In the encoder's matrix products for real tokens, less those that the last layer skips."""
-    corpus = _corpus(setup.data)
+    corpus = load_corpus(setup.data)
     tokens = work.batch * float(corpus.pair_lengths(corpus.pairs).mean())
     passes = {"predict": 1, "fgm": 6, "vat": 8}.get(work.kind, 3)
     return passes * 2 * tokens * (12 * work.layers - 9) * work.hidden**2

@@ -1,6 +1,7 @@
 """The pieces of work that we and the peers are timed on."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -53,6 +54,7 @@ WORKS = {
 }
 
 
+@cache
 def load_corpus(path: Path) -> Corpus:
     """Every token has a row of its own, and no pair is cut short."""
     return build_corpus(Texts.gather([read_pairs(path)], None), Tokenising(min_count=1, max_length=128), None)

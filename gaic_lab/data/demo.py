@@ -55,7 +55,7 @@ class Demo:
                 write_text(folder / name, "".join("\t".join(map(str, row)) + "\n" for row in rows))
 
 
-def generate(train_rows: int = 3000, test_rows: int = 1000, seed: int = 0) -> Demo:
+def generate(train_rows: int = 2400, test_rows: int = 600, seed: int = 0) -> Demo:
     rng = random.Random(seed)
     ids: dict[str, int] = {}
 

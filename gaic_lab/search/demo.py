@@ -18,11 +18,11 @@ test = "demo/test.tsv"
 folds = 3
 
 [model]
-layers = 2
+layers = 1
 hidden = 64
 
 [pretrain]
-epochs = 8
+epochs = 6
 batch_size = 64
 lr = 3e-3
 
@@ -50,7 +50,7 @@ enabled = [false, true]
 enabled = [false, true]
 
 [search]
-trials = 10
+trials = 9
 """
 
 
