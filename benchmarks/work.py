@@ -40,17 +40,17 @@ class Setup:
 
 
 WORKS = {
-    "finetune-2x128": Work("finetune", 2, 128, 100),
-    "finetune-4x256": Work("finetune", 4, 256, 25),
-    "finetune-base": Work("finetune", 12, 768, 5),
-    "mlm-4x256": Work("mlm", 4, 256, 25),
-    "mlm-base": Work("mlm", 12, 768, 5),
-    "fgm-4x256": Work("fgm", 4, 256, 10),
-    "vat-4x256": Work("vat", 4, 256, 10),
-    "predict-4x256": Work("predict", 4, 256, 50),
-    "finetune-4x256-batch256": Work("finetune", 4, 256, 10, batch=256),
-    "fgm-base": Work("fgm", 12, 768, 5),
-    "finetune-nezha-base": Work("finetune", 12, 768, 5, architecture="nezha"),
+    "finetune-2x128": Work("finetune", 2, 128, 60),
+    "finetune-4x256": Work("finetune", 4, 256, 15),
+    "finetune-base": Work("finetune", 12, 768, 3),
+    "mlm-4x256": Work("mlm", 4, 256, 15),
+    "mlm-base": Work("mlm", 12, 768, 3),
+    "fgm-4x256": Work("fgm", 4, 256, 8),
+    "vat-4x256": Work("vat", 4, 256, 8),
+    "predict-4x256": Work("predict", 4, 256, 40),
+    "finetune-4x256-batch256": Work("finetune", 4, 256, 4, batch=256),
+    "fgm-base": Work("fgm", 12, 768, 3),
+    "finetune-nezha-base": Work("finetune", 12, 768, 3, architecture="nezha"),
 }
 
 

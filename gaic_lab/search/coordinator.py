@@ -50,8 +50,8 @@ class Coordinator:
     total: int
     """The trials that there will be in the end, for the progress report."""
     finished: int = 0
-    admit: Callable[[], Entrant | None] = lambda: None
-    """Gives a new trial, if one may start now."""
+    admit: Callable[[bool], Entrant | None] = lambda early: None
+    """Gives a new trial, if one may start now; it is told when a worker is idle."""
     deadline: float = float("inf")
     _failures: list[Trial] = field(default_factory=list)
     _with_weights: set[str] = field(default_factory=set)
@@ -77,14 +77,16 @@ class Coordinator:
 
     def _settle(self) -> bool:
         """Take in every finished fold and every trial that may start. Returns whether work is left."""
+        early = self.bench.dispatcher.starved
         while True:
             for entrant in self.entrants:
                 self._review(entrant)
             self.entrants = [entrant for entrant in self.entrants if entrant.trial.state == "running"]
-            newcomer = self.admit() if time.monotonic() < self.deadline else None
+            newcomer = self.admit(early) if time.monotonic() < self.deadline else None
             if newcomer is None:
                 return bool(self.entrants)
             self.entrants.append(newcomer)
+            early = False
 
     def _wants(self) -> Iterator[Want]:
         """A trial that may be pruned runs a fold at a time, unless a worker would otherwise idle."""

@@ -44,6 +44,8 @@ class Dispatcher:
         self._attempts: Counter[str] = Counter()
         self.lone_pretraining = True
         """Whether everything waits for one pretraining, which then may as well take every core."""
+        self.starved = False
+        """Whether the last `advance` left a worker idle for want of a job."""
         self.fold_seconds: list[float] = []
         """What each fold that has been trained in this run took."""
 
@@ -78,6 +80,7 @@ class Dispatcher:
 
     def advance(self, wants: Iterable[Want]) -> None:
         """Start what the free workers can, the first wants first, then wait briefly for a job to end."""
+        self.starved = False
         for want in chain.from_iterable(map(self._ready, wants)):
             flights = self._flights.values()
             if any(flight.want.job.key == want.job.key for flight in flights):
@@ -93,6 +96,8 @@ class Dispatcher:
                 want.job, want.weights, self._artifacts.folder, options.cuda_graphs, options.checkpoint_seconds
             )
             self._flights[self._pool.submit(order, self._flights, alone=alone)] = _Flight(want, alone)
+        else:
+            self.starved = len(self._flights) < self._pool.size and not any(f.alone for f in self._flights.values())
         for pending in wait(self._flights, _TICK_SECONDS, FIRST_COMPLETED).done:
             self._land(self._flights.pop(pending), pending)
 

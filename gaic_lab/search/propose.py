@@ -41,10 +41,14 @@ def opening(space: Space) -> list[Params]:
 def candidates(
     space: Space, history: Sequence[Trial], metric: Metric, seed: int, index: int
 ) -> Iterator[tuple[Params, Origin]]:
-    """For the trial at `index`, in order of preference. The caller takes the first that is new."""
+    """For the trial at `index`, in order of preference. The caller takes the first that is new.
+
+    While some of the history is still running, they end where TPE would have to learn from it.
+    """
     for row, params in enumerate(opening(space)):
         yield params, "block" if row else "baseline"
-    if not space.dimensions:
+    history = history if len(history) >= _RANDOM_START else []
+    if not space.dimensions or any(trial.state == "running" for trial in history):
         return
 
     import optuna

@@ -195,10 +195,12 @@ class Search:
         self._bench.ledger.reopen(trial, plan)
         return Entrant(trial, plan, self._rivals(trial) if trial in self.trials else [])
 
-    def admit(self) -> Entrant | None:
+    def admit(self, early: bool) -> Entrant | None:
+        """`early` lets a trial start before its history has ended, if its recipe does not depend on that history."""
         bench, index = self._bench, len(self.trials)
         history = self._history(index)
-        if index >= self._total or self.used_up or any(trial.state == "running" for trial in history):
+        unsettled = any(trial.state == "running" for trial in history)
+        if index >= self._total or self.used_up or (unsettled and not early):
             return None
         seen = {None, *(trial.identity for trial in self.trials)}
         for params, origin in candidates(bench.file.space, history, bench.study.metric, bench.file.heading.seed, index):
@@ -206,5 +208,5 @@ class Search:
                 plan = bench.plan(params, bench.file.seeds)
                 self.trials.append(trial := bench.ledger.open(plan, origin))
                 return Entrant(trial, plan, self._rivals(trial))
-        self.used_up = True
+        self.used_up = not unsettled
         return None

@@ -1,6 +1,7 @@
 import shutil
 import tomllib
 from collections import Counter
+from concurrent.futures import Future
 from itertools import combinations
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from gaic_lab.search.propose import opening
 from gaic_lab.spec.space import Space
 from gaic_lab.store.queries import load_trials
 from tests import checkpoints
-from tests.lab import SWITCHES, merged
+from tests.lab import SWITCHES, InlinePool, merged
 
 RANGE = "data.folds = 3\nfinetune.lr = { low = 1e-5, high = 2e-2, log = true }\nsearch.trials = 12\n"
 
@@ -178,3 +179,21 @@ def test_a_ready_study_runs_at_tiny_size(lab, path):
     Path("ready.toml").write_text(tomli_w.dumps(merged(tables, small)), encoding="utf-8")
     states = [trial["state"] for trial in lab.json("study", "run", "ready.toml", "--trials", 3)]
     assert set(states) == {"complete", "reference"}
+
+
+def test_an_idle_worker_starts_a_later_trials_pretraining(lab, monkeypatch):
+    waiting, submit = [], InlinePool.submit
+
+    def hold_until_both_work(pool, order, busy, *, alone):
+        done = submit(pool, order, busy, alone=alone) if order.job.title != "pretraining" else Future()
+        if not done.done():
+            waiting.append((order, done))
+        for held, pending in waiting if len(waiting) == 2 else []:
+            if not pending.done():
+                pending.set_result(submit(pool, held, busy, alone=alone).result())
+        return done
+
+    monkeypatch.setattr(InlinePool, "submit", hold_until_both_work)
+    board = lab.run('model.architecture = ["bert", "nezha"]\n' + SWITCHES, "--workers", 2, "--minutes", 1)
+    assert len(board) == 8
+    assert "running" not in {trial["state"] for trial in board.values()}

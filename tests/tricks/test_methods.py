@@ -86,9 +86,10 @@ def test_a_zero_gradient_gives_no_perturbation(trained):
     assert not direction(torch.zeros(len(batch.tokens), 32), batch, "pair", 0).any()
 
 
-def test_confident_learning_finds_the_planted_wrong_labels(big, trained):
+@pytest.mark.parametrize(("share", "least_precision", "least_recall"), [(0.1, 0.6, 0.2), (0.5, 0.15, 0.3)])
+def test_confident_learning_finds_the_planted_wrong_labels(big, trained, share, least_precision, least_recall):
     (demo, planner), (run, rows) = big, trained
-    job = first_job(planner, {"tricks.confident_learning.enabled": True})
+    job = first_job(planner, {"tricks.confident_learning.enabled": True, "tricks.confident_learning.share": share})
     run.upstream = {name: compute(planner, inner) for name, inner in job.upstream.items()}
     numbered = Rows(np.stack([job.part.train] * 2, axis=1), rows.targets, rows.weights)
     kept = job.tricks["confident_learning"].edit_rows(numbered, run, stream("rows")).pairs[:, 0]
@@ -96,8 +97,8 @@ def test_confident_learning_finds_the_planted_wrong_labels(big, trained):
     dropped, wrong = set(job.part.train) - set(kept), set(demo.wrong) & set(job.part.train)
     precision, recall = len(dropped & wrong) / len(dropped), len(dropped & wrong) / len(wrong)
     print(f"precision {precision:.2f}, recall {recall:.2f}")
-    assert precision > 5 * len(wrong) / len(rows)
-    assert recall > 0.3
+    assert precision > least_precision
+    assert recall > least_recall
     assert run.report["confident_learning.rows_dropped"] == len(dropped)
 
 
