@@ -74,9 +74,8 @@ class Lab:
 
     def test_predictions(self, study: str, trial: TrialName = None) -> pd.DataFrame:
         """`row` and `prediction`, the mean of the folds' models, in the test file's order."""
-        found = self._trial(study, trial)
-        if not found.cells or not found.data.test_key:
-            raise InputError(f"trial {found.name} has no test predictions")
+        board = queries.leaderboard(self._workspace, study)
+        found = choose(self._workspace, board, [] if trial is None else [self._trial(study, trial)], None).best_single
         predictions = mean_probability(self._workspace.artifacts, [cell.job for cell in found.cells])
         return pd.DataFrame({"row": range(len(predictions)), "prediction": predictions})
 

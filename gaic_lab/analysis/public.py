@@ -36,7 +36,7 @@ def agreement(submissions: Sequence[Submission]) -> str:
     """In plain words, over the scored submissions that share the latest one's folds, metric and test file."""
 
     def contest(submission: Submission) -> tuple[str | None, ...]:
-        return submission.study.data.split_key, submission.metric_name, submission.late_test
+        return submission.split_key, submission.metric_name, submission.late_test
 
     scored = [submission for submission in submissions if submission.public is not None]
     if not scored:

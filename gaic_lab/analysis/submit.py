@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -11,7 +12,7 @@ import numpy as np
 from sqlalchemy import select
 
 from gaic_lab.analysis.blend import Blend, Method, fit_blend
-from gaic_lab.analysis.metrics import Floats, best_threshold
+from gaic_lab.analysis.metrics import Floats, best_threshold, fold_scores
 from gaic_lab.analysis.predictions import OutOfFold, mean_probability
 from gaic_lab.data.dataset import Split
 from gaic_lab.data.form import Form
@@ -36,6 +37,8 @@ class Entry:
     threshold: float | None
     best_single: Trial
     """Among the candidates, to set beside a blend."""
+    single_score: float
+    """Of that trial. Beside a blend it is taken, like the blend's, on predictions averaged over the seeds."""
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,20 @@ def choose(
 
     split = workspace.artifacts.split(candidates[0].data_key)
     predictions = [OutOfFold.load(workspace.artifacts, trial, split).mean for trial in candidates]
-    best = max(candidates, key=lambda trial: metric.sign * (trial.score(metric) or 0))
+    scores = [
+        fmean(
+            fold_scores(metric, split, mean, list(split.rows))
+            if method and trial.seeds[1:]
+            else trial.fold_scores(metric)
+        )
+        for trial, mean in zip(candidates, predictions, strict=True)
+    ]
+    best, score = max(zip(candidates, scores, strict=True), key=lambda pair: metric.sign * pair[1])
     if method is None:
-        threshold = _threshold(study, split, predictions[0])
-        return Entry(study, [(best, 1.0)], None, best.score(metric) or 0, threshold, best)
+        return Entry(study, [(best, 1.0)], None, score, _threshold(study, split, predictions[0]), best, score)
     blend = fit_blend(predictions, split, metric, method, use_all=bool(named))
     members = [(trial, float(weight)) for trial, weight in zip(candidates, blend.weights, strict=True) if weight]
-    return Entry(study, members, blend, blend.score, _threshold(study, split, blend.out_of_fold), best)
+    return Entry(study, members, blend, blend.score, _threshold(study, split, blend.out_of_fold), best, score)
 
 
 def can_submit(board: Leaderboard) -> bool:
@@ -130,6 +140,7 @@ def write_submission(
                     late_test=late and workspace.shorten(late.path),
                     method=entry.blend.method if entry.blend else "trial",
                     members=members,
+                    split_key=study.data.split_key,
                     metric_name=study.metric_name,
                     score=entry.score,
                     threshold=entry.threshold,

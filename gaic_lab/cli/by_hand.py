@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Json, StudyName, TrialName, locate, trains
+from gaic_lab.cli.parameters import Csv, Json, StudyName, TrialName, locate, trains
 from gaic_lab.errors import InputError, RunError
 
 if TYPE_CHECKING:
@@ -52,7 +52,9 @@ def try_recipe(
 
 
 @trains
-def ablate(options: "Options", study: StudyName, trial: TrialName = None, as_json: Json = False) -> None:
+def ablate(
+    options: "Options", study: StudyName, trial: TrialName = None, as_json: Json = False, as_csv: Csv = False
+) -> None:
     """Turn off each of a trial's tricks in turn, to see what each adds."""
     from gaic_lab.analysis.compare import compare
     from gaic_lab.display import interval, number
@@ -61,7 +63,7 @@ def ablate(options: "Options", study: StudyName, trial: TrialName = None, as_jso
     workspace, found, whole = locate(study, trial)
     ran = manual.ablate(workspace, found, whole, options)
     results = {name: compare(workspace, whole, rest, found.metric) for name, rest in ran.items() if rest.cells}
-    if not emit([{"trick": name, **result.record()} for name, result in results.items()], as_json):
+    if not emit([{"trick": name, **result.record()} for name, result in results.items()], as_json, as_csv):
         gaps = [(name, result.b.name, result.difference) for name, result in results.items()]
         columns = ["trick", "trial without it>", f"adds to trial {whole.name}>", "95 % interval"]
         table(
@@ -76,6 +78,7 @@ def confirm(
     top: Annotated[int, Option(min=1, help="How many of the best trials.")] = 3,
     seeds: Annotated[int, Option(min=1, max=100, help="How many fresh seeds.")] = 3,
     as_json: Json = False,
+    as_csv: Csv = False,
 ) -> None:
     """Rerun the best few trials on fresh seeds, which takes out the luck that they were chosen for."""
     from gaic_lab.display import number
@@ -86,7 +89,7 @@ def confirm(
     workspace = Workspace()
     found = find_study(workspace, study)
     pairs, metric = manual.confirm(workspace, found, top, seeds, options), found.metric
-    if not emit([{"confirms": old.number, **trial_record(new, metric)} for old, new in pairs], as_json):
+    if not emit([{"confirms": old.number, **trial_record(new, metric)} for old, new in pairs], as_json, as_csv):
         rows = [(old.name, number(old.score(metric), 5), new.name, number(new.score(metric), 5)) for old, new in pairs]
         table(["trial>", f"{metric.label}>", "rerun as>", f"on {seeds} fresh seed(s)>"], rows)
 

@@ -52,7 +52,8 @@ def trains(command: Callable[..., None]) -> Callable[..., None]:
         from gaic_lab.search.options import Options
 
         running = {name: given.pop(name) for name in _RUNNING}
-        command(Options(**running, reporter=reporter(to_stderr=given.get("as_json", False))), **given)
+        is_for_scripts = bool(given.get("as_json") or given.get("as_csv"))
+        command(Options(**running, reporter=reporter(to_stderr=is_for_scripts)), **given)
 
     parameters = list(inspect.signature(command).parameters.values())[1:] + [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])

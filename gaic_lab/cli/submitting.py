@@ -53,9 +53,9 @@ def submit(
     submission = write_submission(workspace, entry, out, zipped=zipped, late=late)
 
     metric, best = board.metric, entry.best_single
-    if not emit(submission_record(submission) | {"best_single": best.score(metric)}, as_json):
+    if not emit(submission_record(submission) | {"best_single": entry.single_score}, as_json):
         say(submitted(submission))
-        single = f"{metric.label} {best.score(metric):.5f}"
+        single = f"{metric.label} {entry.single_score:.5f}"
         if entry.blend:
             name = board.name_of(best)
             say(f"Cross-fitted {metric.label} {entry.score:.5f}; the best single trial, {name}, has {single}.")

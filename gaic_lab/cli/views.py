@@ -3,7 +3,7 @@
 from gaic_lab.cli.output import say, table
 from gaic_lab.display import duration, marks, number, setting, spread
 from gaic_lab.spec.metrics import AUC
-from gaic_lab.spec.params import differences, is_switch, show_value
+from gaic_lab.spec.params import show_value, varied_settings
 from gaic_lab.store.queries import Leaderboard
 from gaic_lab.store.tables import Submission, Trial
 
@@ -12,7 +12,7 @@ def show_leaderboard(board: Leaderboard, top: int) -> None:
     metric, others = board.metric, [trial for trial in board.trials if trial.state != "reference"]
     shown = others[:top] + board.trials[len(others) :]
     recipes = [trial.params for trial in shown if trial.params]
-    varied = [key for key, values in differences(recipes).items() if not is_switch(key) and len({*values} - {None}) > 1]
+    varied = varied_settings(recipes)
     several_seeds = len({tuple(trial.seeds) for trial in shown if trial.params}) > 1
 
     def row(rank: int, trial: Trial) -> list[object]:

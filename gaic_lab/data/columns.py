@@ -1,7 +1,6 @@
 """Finding a table's header, and which of its columns holds what."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gaic_lab.data.table import Row, Table, usual_width
@@ -27,6 +26,9 @@ _NUMBER = re.compile(r"[-+]?[\d.,]+")
 _SAMPLE_ROWS = 2000
 _TITLE_ROWS = 20
 
+Names = dict[str, str | int]
+"""By role, a column's name or, where it has none, its number from 1."""
+
 
 def parse_label(cell: str) -> int | None:
     word = cell.strip().lower()
@@ -48,12 +50,12 @@ class Layout:
     """The column of `a`, `b` and, where there is one, `label`, `id` and `fold`."""
 
 
-def find_layout(table: Table, reading: Reading, labelled: bool | None, known_names: Sequence[str] = ()) -> Layout:
-    """`labelled` is None where a label is welcome but not needed; `known_names` is the train file's header."""
+def find_layout(table: Table, reading: Reading, labelled: bool | None, like: Names) -> Layout:
+    """`labelled` is None where a label is welcome but not needed; `like` is what the train file's columns were."""
     given = {role: column for role, column in reading.columns if column is not None}
     if reading.fold_column is not None:
         given["fold"] = reading.fold_column
-    names = {plain_name(name) for name in [*known_names, *given.values()] if isinstance(name, str)} - {""}
+    names = {plain_name(name) for name in [*like.values(), *given.values()] if isinstance(name, str)} - {""}
     at = _header_row(table, reading.header, names)
     header = None if at is None else tuple(cell.strip() for cell in table.rows[at])
     start = 0 if at is None else at + 1
@@ -66,6 +68,12 @@ def find_layout(table: Table, reading: Reading, labelled: bool | None, known_nam
         raise table.fault(start, "a row needs two texts, separated by a tab, a comma or a semicolon")
     sample = [row for row in sample if len(row) >= width and any(row)] or [("",) * width]
     columns = [[row[column].strip() for row in sample] for column in range(width)]
+
+    if like and reading.header and header and not _known(header, names):
+        raise table.fault(start - 1, "data.header is true, but this row has none of the train file's column names")
+    sides = {side: like[side] for side in _SIDES if isinstance(like.get(side), str) and like[side]}
+    if len({_find_column(name, header, width) for name in sides.values()} - {None}) == 2:
+        given |= sides  # The same names hold the same texts, wherever they stand.
 
     roles: dict[str, int] = {}
     for role, column in given.items():
@@ -87,6 +95,12 @@ def find_layout(table: Table, reading: Reading, labelled: bool | None, known_nam
         if named:
             roles.setdefault(role, named[0])
     _infer_roles(table, header, columns, roles, labelled)
+    numeric = [all(map(_NUMBER.fullmatch, columns[roles[side]])) for side in _SIDES]
+    if like and width > 2 and isinstance(given.get("a"), int) and numeric[0] != numeric[1]:
+        message = (
+            "by its numbers, data.columns takes an id for a text here; give both files a header, and use its names"
+        )
+        raise InputError(f"{table.path}: {message}")
     return Layout(header, start, width, roles)
 
 
@@ -98,23 +112,26 @@ def _find_column(column: str | int, header: Row | None, width: int) -> int | Non
     return next((n for n, name in enumerate(header or ()) if plain_name(name) == plain_name(column)), None)
 
 
+def _known(row: Row, names: set[str]) -> int:
+    """How many of the cells are among `names`, or are what columns are usually called."""
+    return sum(
+        name in names or any(usual.fullmatch(name) for usual in _ROLES.values()) for name in map(plain_name, row)
+    )
+
+
 def _header_row(table: Table, stated: bool | None, names: set[str]) -> int | None:
     if table.keyed or stated is False:
         return 0 if table.keyed else None
-
-    def known(row: Row) -> int:
-        plain = [plain_name(cell) for cell in row]
-        return sum(name in names or any(pattern.fullmatch(name) for pattern in _ROLES.values()) for name in plain)
 
     width = usual_width(table.rows[:_SAMPLE_ROWS])
     for at, row in enumerate(table.rows[:_TITLE_ROWS]):
         filled = sum(bool(cell.strip()) for cell in row)
         has_values = any(parse_label(cell) is not None or _NUMBER.fullmatch(cell.strip()) for cell in row)
-        if known(row) >= 2 and not has_values:
+        if _known(row, names) >= 2 and not has_values:
             return at
         if len(row) >= width and filled >= 2:  # The first full row: a header with unusual names, or data.
             numbered = [cell.strip() for cell in row if cell.strip()] == [str(n) for n in range(filled)] and filled > 2
-            unusual = not has_values and _names_numbers(row, table.rows[at + 1 : at + 50], known(row) > 0)
+            unusual = not has_values and _names_numbers(row, table.rows[at + 1 : at + 50], _known(row, names) > 0)
             return at if stated or numbered or unusual else None
     return 0 if stated else None
 

@@ -91,10 +91,11 @@ def intern(words: Iterable[str]) -> tuple[list[str], Ints]:
 
 def load_dataset(data: Data, folder: Path) -> tuple[Dataset, Pairs | None]:
     """The dataset, and the test file as it was read."""
-    train = [read_pairs(folder / name, data, labelled=True) for name in data.train]
+    train = [read_pairs(folder / data.train[0], data, labelled=True)]
+    train += [read_pairs(folder / name, data, labelled=True, like=train[0].columns) for name in data.train[1:]]
 
     def unlabelled(name: str) -> Pairs:
-        pairs = read_pairs(folder / name, data, labelled=False, known_names=train[0].header)
+        pairs = read_pairs(folder / name, data, labelled=False, like=train[0].columns)
         check_same_kind(folder / name, pairs, are_ids(train[0].a + train[0].b) and data.tokens is None)
         return pairs
 
@@ -148,7 +149,7 @@ def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data
         "test_rows": texts.test_rows,
         "unlabelled_rows": len(texts.pairs) - texts.train_rows - texts.test_rows,
         "folds": list(split.rows),
-        "header": list(train[0].header),
+        "columns": train[0].columns,
         "split": "own" if data.fold_column else data.split,
         "rows_in_split_components": split_rows,
         "test_overlap": float(np.isin(same[texts.test], pairs).any(axis=1).mean()) if test else None,

@@ -32,6 +32,14 @@ class Form:
     def key(self) -> str:
         return digest(self.header, self.ids, self.order)
 
+    def in_manner_of(self, usual: "Form") -> "Form":
+        """For a late test file: the same contest wants the same header, and row numbers if it had them."""
+        ids = self.ids
+        for first in (0, 1):
+            if not ids and usual.ids and set(usual.ids) == set(map(str, range(first, first + len(usual.ids)))):
+                ids = [str(first + row) for row in self.order]
+        return Form(usual.header, ids, self.order) if bool(usual.ids) == bool(ids) else self
+
     def write(self, path: Path, predictions: NDArray[np.float64] | NDArray[np.int64]) -> None:
         """Write predictions, given in the test file's order, and read them back before they take the name `path`."""
         values = predictions[self.order]

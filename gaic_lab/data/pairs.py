@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gaic_lab.data.columns import find_layout, parse_label
+from gaic_lab.data.columns import Names, find_layout, parse_label
 from gaic_lab.data.table import MAX_CELL_CHARACTERS, read_table
 from gaic_lab.errors import InputError
 from gaic_lab.hashing import digest
@@ -24,7 +24,7 @@ class Pairs:
     folds: list[str] | None = None
     form: str = ""
     header: Sequence[str] = ()
-    columns: dict[str, str | int] = field(default_factory=dict)
+    columns: Names = field(default_factory=dict)
     """The name, or else the number, of the column that each role was read from."""
     skipped: Sequence[int] = ()
     """Lines that held no pair: a title, or nothing but delimiters."""
@@ -43,21 +43,27 @@ def are_ids(sentences: Iterable[str]) -> bool:
 
 
 def read_pairs(
-    path: Path, reading: Reading | None = None, *, labelled: bool | None = None, known_names: Sequence[str] = ()
+    path: Path, reading: Reading | None = None, *, labelled: bool | None = None, like: Names | None = None
 ) -> Pairs:
-    """Read every row or refuse the file. Labels are required if `labelled`, and never read if it is False."""
+    """Read every row or refuse the file. Labels are required if `labelled`, and never read if it is False.
+
+    `like` is the train file's `columns`, for a file that goes with it.
+    """
     reading = reading or Reading()
     table = read_table(path, reading.encoding)
-    layout = find_layout(table, reading, labelled, known_names)
+    layout = find_layout(table, reading, labelled, like or {})
     roles = {role: n for role, n in layout.roles.items() if role != "label" or labelled is not False}
 
     # Where only its position ties a row to its prediction, a row of empty cells must keep its place.
-    positional = layout.header is None and layout.width == 2
+    # Those at the end are a spreadsheet's padding, except in the bare form that no spreadsheet writes.
+    is_bare = layout.header is None and layout.width == 2
+    last = next((n for n in reversed(range(len(table.rows))) if is_bare or "".join(table.rows[n]).strip()), 0)
+    positional = range(0 if {"id", "label"} & set(roles) else last + 1)
     skipped = table.lines[: max(0, layout.start - 1)] if not table.keyed else []
     kept = []
     for n in range(layout.start, len(table.rows)):
         row = table.rows[n]
-        if not positional and not row[0].strip() and not "".join(row).strip():
+        if not row[0].strip() and not "".join(row).strip() and n not in positional:
             skipped.append(table.lines[n])
         elif len(row) != layout.width and (len(row) <= max(roles.values()) or "".join(row[layout.width :]).strip()):
             hint = "" if layout.header or n else "; if this is a title, remove it or add a header under it"
@@ -92,5 +98,5 @@ def read_pairs(
                 raise table.fault(n, f"the id {cell!r} is {'repeated' if cell else 'empty'}")
 
     header = layout.header or ()
-    names: dict[str, str | int] = {role: header[n] if header else n + 1 for role, n in sorted(roles.items())}
+    names: Names = {role: header[n] if header else n + 1 for role, n in sorted(roles.items())}
     return Pairs(cells["a"], cells["b"], labels, cells.get("id"), cells.get("fold"), table.form, header, names, skipped)

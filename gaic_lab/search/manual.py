@@ -9,7 +9,7 @@ from gaic_lab.search.coordinator import Coordinator, Entrant
 from gaic_lab.search.options import Options
 from gaic_lab.search.plan import Planner
 from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params, in_effect, is_switch, trick_name
-from gaic_lab.spec.recipe import PRETRAINED_DEFAULTS, idle_because
+from gaic_lab.spec.recipe import PRETRAINED_DEFAULTS, idle_because, rates_for
 from gaic_lab.spec.settings import SCRATCH
 from gaic_lab.spec.study import Heading
 from gaic_lab.store.queries import in_detail, leaderboard, load_trials
@@ -41,6 +41,9 @@ def changed(params: Params, changes: Mapping[str, Any]) -> Params:
     if (given.get("model.base", params["model.base"]) == SCRATCH) != (params["model.base"] == SCRATCH):
         # Sizes and rates that suit a model from scratch would ruin a pretrained one, and the other way round.
         params = {key: value for key, value in params.items() if key not in PRETRAINED_DEFAULTS}
+    elif "model.hidden" in given:  # Rates that were left at their defaults follow the new width.
+        usual = rates_for(params.get("model.hidden"))
+        params = {key: value for key, value in params.items() if usual.get(key) != value}
     params = params | implied | given
     for key in given:
         if reason := idle_because(key, params):

@@ -40,13 +40,12 @@ def _reopened(workspace: Workspace, trials: list[Trial], options: Options) -> It
 
 def score_late(workspace: Workspace, entry: Entry, path: Path, sample: Path | None, options: Options) -> Late:
     own = stored_planner(workspace, entry.study, entry.study.data_key)
-    data, names = own.file.data, entry.study.data.report["header"]
-    test = read_pairs(path, data, labelled=False, known_names=names)
+    data = own.file.data
+    test = read_pairs(path, data, labelled=False, like=entry.study.data.report["columns"])
     check_same_kind(path, test, own.texts.are_ids and data.tokens is None)
     form = sample_form(sample, test, data.encoding) if sample else plain_form(test)
-    if not sample and entry.study.form_key:  # The same contest wants the same header.
-        usual = workspace.artifacts.form(entry.study.form_key)
-        form = replace(form, header=usual.header) if bool(usual.ids) == bool(form.ids) else form
+    if not sample and entry.study.form_key:
+        form = form.in_manner_of(workspace.artifacts.form(entry.study.form_key))
 
     groups: dict[tuple[int, str], list[Trial]] = {}
     for trial, _ in entry.members:

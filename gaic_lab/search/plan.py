@@ -43,8 +43,11 @@ class Plan:
 
     @cached_property
     def roles(self) -> dict[str, Role]:
-        roles: dict[str, Role] = {key: "teacher" for job in self.jobs for key in job.lineage()}
-        roles |= {job.starts_from.key: "pretraining" for job in self.jobs if job.starts_from}
+        roles: dict[str, Role] = {
+            key: "pretraining" if isinstance(behind, PretrainJob) else "teacher"
+            for job in self.jobs
+            for key, behind in job.lineage().items()
+        }
         return roles | {job.key: "fold" for job in self.jobs}
 
 

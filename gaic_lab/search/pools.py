@@ -76,6 +76,9 @@ class LocalPool:
         order = replace(
             order, device=self._devices[slot % len(self._devices)], threads=self._cores if alone else self.threads
         )
+        last = self._latest.pop(slot, None)
+        if last and not last.exception() and (failure := last.result()) and failure.kind == "machine":
+            self._executors.pop(slot).shutdown(kill_workers=True)  # A CUDA error lasts as long as its process.
         if slot not in self._executors:
             limits = dict.fromkeys(("OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), str(self.threads))
             self._executors[slot] = ProcessPoolExecutor(

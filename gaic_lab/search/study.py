@@ -181,6 +181,7 @@ class Search:
             if (lost or (is_wanted and (trial.state == "running" or trial.retry))) and (entrant := self._revive(trial)):
                 entrants.append(entrant)
             elif trial.state == "running":
+                trial.retry = True  # It goes on if the file changes back.
                 bench.ledger.close(trial, "pruned", "the study file changed before it finished")
         return entrants
 

@@ -91,8 +91,8 @@ def _run_once(order: Order) -> None:
             result = order.job.run(Site(artifacts, device, order.graphs, watch))
         finally:
             progress.unlink(missing_ok=True)
-            if device != "cpu":
-                torch.cuda.empty_cache()
+        if device != "cpu":
+            torch.cuda.empty_cache()
         if not has_result:  # Predictions that have been scored stay, even if a GPU retrains their weights a little off.
             artifacts.save_result(key, replace(result, seconds=result.seconds + time.monotonic() - began))
         checkpoint.unlink(missing_ok=True)
@@ -108,8 +108,8 @@ def _failure(error: Exception) -> Failure:
         return Failure("disk", str(error.strerror), log)
     if isinstance(error, LostArtifactError | FileNotFoundError | SafetensorError):
         return Failure("lost", message, log)
-    if isinstance(error, DivergedError | InputError):
-        return Failure("recipe", message, log)
+    if isinstance(error, DivergedError | InputError):  # The coordinator has checked the input; this machine lacks it.
+        return Failure("recipe" if isinstance(error, DivergedError) else "machine", message, log)
     if isinstance(error, MemoryError) or "out of memory" in message or "allocate memory" in message:
         return Failure("machine", "out of memory; lower batch_size, data.max_length or --workers", log)
     return Failure("machine", f"{type(error).__name__}: {message}", log)

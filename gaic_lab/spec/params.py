@@ -51,3 +51,8 @@ def show_value(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.3g}"
     return "–" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+def varied_settings(recipes: Sequence[Params]) -> list[str]:
+    """The keys, switches aside, that take several values among the recipes where they apply."""
+    return [key for key, values in differences(recipes).items() if not is_switch(key) and len({*values} - {None}) > 1]

@@ -75,7 +75,7 @@ class Range(Settings):
 Dimension = Choice | Range
 
 # Settings that decide whether others have an effect are chosen first.
-_DECIDING = ("model.base", "finetune.objective", "pretrain.epochs")
+DECIDING = ("model.base", "finetune.objective", "pretrain.epochs")
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Space:
                 fixed[key] = values[0]
             else:
                 dimensions[key] = Choice(tuple(sorted(values, key=bool) if is_switch(key) else values))
-        order = sorted(dimensions, key=lambda key: ((*_DECIDING, key).index(key), not is_switch(key), key))
+        order = sorted(dimensions, key=lambda key: ((*DECIDING, key).index(key), not is_switch(key), key))
         return cls(fixed, {key: dimensions[key] for key in order})
 
     @property

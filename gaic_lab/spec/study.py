@@ -16,7 +16,7 @@ from gaic_lab.files import read_text
 from gaic_lab.spec.params import Params, is_switch
 from gaic_lab.spec.recipe import Recipe, T, idle_because
 from gaic_lab.spec.settings import Data, Precision, Search, Seed, Settings, Tokenising
-from gaic_lab.spec.space import Range, Space
+from gaic_lab.spec.space import DECIDING, Range, Space
 
 _SEARCHABLE = ("model", "pretrain", "finetune", "tricks")
 
@@ -104,7 +104,7 @@ def _parse(path: Path, text: str, tricks: TrickTable[T]) -> StudyFile[T]:
 
 
 def _probe_points(space: Space) -> Iterator[Params]:
-    deciding = [key for key in ("model.base", "finetune.objective", "pretrain.epochs") if key in space.dimensions]
+    deciding = [key for key in DECIDING if key in space.dimensions]
     for values in product(*(space.dimensions[key].extremes for key in deciding)):
         all_on = dict(zip(deciding, values, strict=True)) | dict.fromkeys(space.switches, True)
         yield space.near_start(all_on)

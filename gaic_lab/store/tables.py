@@ -88,7 +88,7 @@ class Trial(Table):
     note: Mapped[str] = mapped_column(default="")
     failure: Mapped[str] = mapped_column(default="")
     retry: Mapped[bool] = mapped_column(default=False)
-    """Whether the failure lay in the machine rather than the recipe, so that the next run tries again."""
+    """Whether it stopped through no fault of its recipe, so that a later run takes it up again."""
     finished: Mapped[datetime | None]
 
     # Listings of thousands of trials do without these.
@@ -158,6 +158,8 @@ class Submission(Table):
     """`trial`, or the kind of blend."""
     members: Mapped[list[Any]]
     """`{id, trial, weight}` for each trial in it."""
+    split_key: Mapped[str]
+    """Of the data and folds that `score` was taken on."""
     metric_name: Mapped[str]
     score: Mapped[float]
     """In cross-validation; a blend's is cross-fitted."""

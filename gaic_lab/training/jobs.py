@@ -115,7 +115,8 @@ class ModelJob(Job):
 
     def begin(self, site: Site, corpus: Corpus, weights: Job | None, seed: int) -> Run:
         """A run of a new model that has taken over whichever of the `weights` job's weights it has a place for."""
-        device = Device(site.device, self.precision, site.graphs)
+        is_ours = self.base is None or self.base.is_packed  # Other encoders may do what a graph cannot capture.
+        device = Device(site.device, self.precision, site.graphs and is_ours)
         device.seed(seed)
         model = self.build(corpus)
         if weights is not None:

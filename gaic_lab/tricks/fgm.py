@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import Annotated, Any
 
-import torch
 from pydantic import Field
 from torch import Tensor
 
@@ -11,7 +10,7 @@ from gaic_lab.model.losses import supervised_loss
 from gaic_lab.spec.settings import Positive
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Step, Trick
-from gaic_lab.tricks.perturbation import Norm, direction, size_of
+from gaic_lab.tricks.perturbation import Norm, direction, gradient_of, size_of
 
 
 class Fgm(Trick):
@@ -34,8 +33,7 @@ class Fgm(Trick):
         delta = stride * direction(step.gradient, *measure)
         for _ in range(self.steps - 1):
             vectors = (run.model.embed(batch).detach() + delta).requires_grad_()
-            # autograd.grad leaves the weights' gradients alone.
-            (gradient,) = torch.autograd.grad(supervised_loss(run.forward(batch, vectors), batch), vectors)
+            gradient = gradient_of(supervised_loss(run.forward(batch, vectors), batch), vectors)
             delta = delta + stride * direction(gradient, *measure)
             delta = delta * (self.epsilon / size_of(delta, *measure)).clamp(max=1)
         return delta

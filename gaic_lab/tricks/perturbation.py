@@ -10,6 +10,11 @@ from gaic_lab.model.batch import Batch, sum_by_pair
 Norm = Literal["pair", "batch", "table"]
 
 
+def gradient_of(loss: Tensor, vectors: Tensor) -> Tensor:
+    """For its direction: it is scaled up so as not to vanish in fp16. The weights' gradients are left alone."""
+    return torch.autograd.grad(1024 * loss, vectors)[0]
+
+
 def size_of(delta: Tensor, batch: Batch, norm: Norm, vocabulary: int) -> Tensor:
     """The L2 norm of each pair, of the whole batch, or of the table of word vectors; never quite zero."""
     squares = delta.square().sum(dim=1)

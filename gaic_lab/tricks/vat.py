@@ -17,7 +17,7 @@ from gaic_lab.spec.settings import Positive
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Step, Trick, without_dropout
-from gaic_lab.tricks.perturbation import direction
+from gaic_lab.tricks.perturbation import direction, gradient_of
 
 
 class Vat(Trick):
@@ -50,7 +50,7 @@ class Vat(Trick):
             logits = run.forward(batch, vectors).pairs
             assert logits is not None
             clean, rising = Logits(logits.detach(), None), -logits.abs().sum()
-        return clean, self.epsilon * direction(torch.autograd.grad(rising, vectors)[0], batch, "pair", 0)
+        return clean, self.epsilon * direction(gradient_of(rising, vectors), batch, "pair", 0)
 
     def losses(self, step: Step, feed: Any) -> Iterator[Tensor]:
         run, batch = step.run, feed[0] if self.unlabelled else step.batch

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gaic_lab.display import marks, setting
-from gaic_lab.spec.params import differences, is_switch, trick_name, tricks_on
+from gaic_lab.spec.params import is_switch, trick_name, tricks_on, varied_settings
 from gaic_lab.store import queries
 from gaic_lab.store.live import Live, read_live
 from gaic_lab.store.queries import Leaderboard
@@ -59,9 +59,7 @@ class Standings:
         self.folds: list[int] = board.study.data.report["folds"]
         recipes = [trial.params for trial in board.trials[:_LEADERS] if trial.params]
         self.marks = sorted({mark for recipe in recipes for mark in marks(recipe)})
-        self.varied = [
-            key for key, values in differences(recipes).items() if not is_switch(key) and len({*values} - {None}) > 1
-        ]
+        self.varied = varied_settings(recipes)
         self.rows = [Row(self, trial, place) for place, trial in enumerate(board.trials, 1)]
         self.by_state: dict[str, list[Row]] = {}
         for row in self.rows:

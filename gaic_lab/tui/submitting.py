@@ -59,5 +59,5 @@ def submit(view: View, order: Order) -> str:
     written = write_submission(view.workspace, entry, zipped=order.zipped)
     message = f"Wrote {written.file} from {made_of(written)}: {metric.label} {number(entry.score, 5)}"
     if entry.blend:
-        return f"{message} cross-fitted, against {number(entry.best_single.score(metric), 5)} for its best trial."
+        return f"{message} cross-fitted, against {number(entry.single_score, 5)} for its best trial."
     return f"{message}."

@@ -30,6 +30,7 @@ def log_submissions(workspace, study):
             submission = Submission(study_id=study.id, file=f"submissions/trial-{number}.csv", digest="", rows=200)
             submission.method, submission.members, submission.metric_name = "trial", members, "auc"
             submission.score, submission.public, submission.written = score, public, START
+            submission.split_key = study.data.split_key
             session.add(submission)
 
 

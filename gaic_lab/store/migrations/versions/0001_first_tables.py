@@ -57,6 +57,7 @@ def upgrade() -> None:
         "lab_submissions",
         *_required(id=sa.Integer, study_id=sa.Integer, file=sa.String, digest=sa.String, rows=sa.Integer),
         *_required(method=sa.String, members=sa.JSON, metric_name=sa.String, score=sa.Float, written=sa.DateTime),
+        *_required(split_key=sa.String),
         *_optional(late_test=sa.String, threshold=sa.Float, public=sa.Float),
         sa.PrimaryKeyConstraint("id"),
         sa.ForeignKeyConstraint(["study_id"], ["lab_studies.id"], ondelete="CASCADE"),

@@ -1,0 +1,46 @@
+"""A test file is read in the light of its train file."""
+
+import numpy as np
+import pytest
+
+from gaic_lab.data.dataset import load_dataset
+from gaic_lab.data.form import Form
+from gaic_lab.errors import InputError
+from gaic_lab.spec.settings import Data
+
+TRAIN = "".join(f"ask {n},tell {n},web,{n % 2}\n" for n in range(8))
+
+
+def read_test(folder, train, test, **settings):
+    (folder / "train.csv").write_text(train)
+    (folder / "test.csv").write_text(test)
+    _, pairs = load_dataset(Data.parse({"train": "train.csv", "test": "test.csv", "folds": 2} | settings, ""), folder)
+    return list(zip(pairs.a, pairs.b, strict=True))
+
+
+def test_an_empty_row_without_an_id_keeps_its_place(tmp_path):
+    found = read_test(tmp_path, "q1,q2,source,label\n" + TRAIN, "q1,q2\nx y,z\n,\nu,v w\n,\n,\n")
+    assert found == [("x y", "z"), ("", ""), ("u", "v w")]
+
+
+def test_texts_are_found_by_the_train_files_names(tmp_path):
+    test = "id,title,query\n7,a title,a query\n8,b title,b query\n"
+    found = read_test(tmp_path, "query,title,source,label\n" + TRAIN, test, columns=[1, 2, 4])
+    assert found == [("a query", "a title"), ("b query", "b title")]
+
+
+def test_column_numbers_that_would_take_an_id_for_a_text_are_refused(tmp_path):
+    with pytest.raises(InputError, match="takes an id for a text"):
+        read_test(tmp_path, TRAIN, "7,x y,z\n8,u,v w\n", columns=[1, 2, 4])
+
+
+def test_a_stated_header_never_eats_a_test_row(tmp_path):
+    with pytest.raises(InputError, match="none of the train file's column names"):
+        read_test(tmp_path, "q1,q2,source,label\n" + TRAIN, "x y,z\nu,v w\n", header=True)
+
+
+def test_a_late_file_gets_row_numbers_only_where_the_contest_had_them():
+    late = Form(None, None, np.arange(3))
+    numbered = late.in_manner_of(Form(["row", "p"], ["2", "1"], np.array([1, 0])))
+    assert (numbered.header, numbered.ids) == (["row", "p"], ["1", "2", "3"])
+    assert late.in_manner_of(Form(["id", "p"], ["x", "y"], np.arange(2))) is late
