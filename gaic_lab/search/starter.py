@@ -25,7 +25,7 @@ from gaic_lab.store.workspace import Workspace
 from gaic_lab.training.trick import Trick
 from gaic_lab.tricks import trick_table
 
-_PRETRAINING_SHARE = 0.25
+_PRETRAINING_SHARE = 0.2
 _EPOCHS = (1, 2, 3, 5, 8, 10, 15, 20, 30)
 _MOST_TRIALS = 40
 # What a trial of the search costs in plain trials: half of its tricks are on, and each adds a pass or more rows.
