@@ -30,14 +30,14 @@ class Pace:
     predict: float
 
 
-def _fastest(step: Callable[[int], object]) -> float:
-    """Of a few calls. The first ones compile kernels."""
+def _fastest(step: Callable[[], object]) -> float:
+    """Of a few calls on the same pairs: a new shape compiles kernels, which a long run hardly pays for."""
     times: list[float] = []
     while len(times) < _FEWEST_STEPS or sum(times[1:]) < _SECONDS:
         began = time.perf_counter()
-        step(len(times))
+        step()
         times.append(time.perf_counter() - began)
-    return sorted(times)[len(times) // 3]
+    return sorted(times)[len(times) // 4]
 
 
 def measure_pace(planner: Planner, params: Params, pool: LocalPool, device: str) -> Pace:
@@ -51,16 +51,13 @@ def measure_pace(planner: Planner, params: Params, pool: LocalPool, device: str)
         run, size = stage.begin(site, corpus, None, 0), stage.stage.batch_size
         stepper = Stepper(run)
 
-        def step(n: int) -> float:
-            rows = Rows.labelled(rng.choice(corpus.pairs, size), rng.integers(2, size=size))
-            return stepper(make_feed(run, rows, 0, 1_000_000)).item()
-
-        return _fastest(step) / size
+        rows = Rows.labelled(rng.choice(corpus.pairs, size), rng.integers(2, size=size))
+        return _fastest(lambda: stepper(make_feed(run, rows, 0, 1_000_000)).item()) / size
 
     try:
         pretrain = training(job.pretraining, cores) if job.pretraining else 0.0
         finetune, run = training(job, pool.threads), job.begin(site, corpus, None, 0)
-        sample = 1024 if job.base is None else 128
-        return Pace(pretrain, finetune, _fastest(lambda _: predict(run, rng.choice(corpus.pairs, sample))) / sample)
+        sample = rng.choice(corpus.pairs, 1024 if job.base is None else 128)
+        return Pace(pretrain, finetune, _fastest(lambda: predict(run, sample)) / len(sample))
     finally:
         torch.set_num_threads(cores)
