@@ -1,5 +1,7 @@
 """The `gaic-lab` command: its subcommands, and how a failure becomes one message and an exit status."""
 
+import atexit
+import gc
 import signal
 import sys
 from typing import Annotated, Any
@@ -89,4 +91,7 @@ def _root(
 
 
 def main() -> None:
+    # At its usual pace, the garbage collector takes a third of the time of big imports and of loading many trials.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)  # Nor need it sweep a process that is ending.
     app(prog_name="gaic-lab")

@@ -1,6 +1,5 @@
 """The application: its look and its command palette."""
 
-import gc
 from collections.abc import Iterable
 from functools import partial
 from typing import Any
@@ -22,17 +21,9 @@ class LabApp(App[None]):
         self._workspace, self._study = workspace, study
         self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
         self.VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-tall")]
-        self._thresholds = gc.get_threshold()
         self.register_theme(DARK)
         self.register_theme(LIGHT)
         self.theme = DARK.name
-
-    def on_load(self) -> None:
-        # At its usual pace, the garbage collector takes a third of the time that loading 10,000 trials does.
-        gc.set_threshold(200_000)
-
-    def on_unmount(self) -> None:
-        gc.set_threshold(*self._thresholds)
 
     def get_default_screen(self) -> LabScreen:
         return LabScreen(self._workspace, self._study)
