@@ -30,7 +30,7 @@ swap.enabled = [false, true]
 transitive.enabled = [false, true]
 fgm = { enabled = [false, true], norm = "table" }
 vat.enabled = [false, true]
-pseudo_labels = { enabled = [false, true], soft = false }
+pseudo_labels = { enabled = [false, true], soft = false, share = 0.5 }
 confident_learning.enabled = [false, true]
 """
 

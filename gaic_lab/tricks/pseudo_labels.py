@@ -20,11 +20,11 @@ class PseudoLabels(Trick):
     needs_test = True
     needs_teacher = True
 
-    share: Annotated[float, Field(gt=0, le=1)] = 0.5
+    share: Annotated[float, Field(gt=0, le=1)] = 1.0
     """The most confident share of each class's test rows to take. Unlike a threshold, it keeps the class ratio."""
     ratio: Positive = 1.0
     """The most pseudo-labelled rows for each training row; a random sample of them beyond that."""
-    soft: bool = False
+    soft: bool = True
     """Use the teacher's probabilities instead of 0 and 1."""
     weight: Positive = 1.0
     """Of a pseudo-labelled row's loss."""
