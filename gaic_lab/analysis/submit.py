@@ -108,7 +108,7 @@ def _threshold(study: Study, split: Split, predictions: Floats) -> float | None:
 def write_submission(
     workspace: Workspace, entry: Entry, out: Path | None = None, *, zipped: bool = False, late: Late | None = None
 ) -> Submission:
-    """Writing the same predictions to the same place again adds nothing to the log."""
+    """Writing the same predictions to the same place again only renews their date in the log."""
     study, artifacts = entry.study, workspace.artifacts
     form = late.form if late else artifacts.form(study.form_key or "")
     each = (
@@ -131,7 +131,9 @@ def write_submission(
 
     identity: dict[str, Any] = {"study_id": study.id, "file": workspace.shorten(archive or path), "digest": content}
     with workspace.session() as session:
-        if session.scalar(select(Submission).filter_by(**identity)) is None:
+        if logged := session.scalar(select(Submission).filter_by(**identity)):
+            logged.written = datetime.now()
+        else:
             members = [{"id": trial.id, "trial": trial.full_name, "weight": weight} for trial, weight in entry.members]
             session.add(
                 Submission(

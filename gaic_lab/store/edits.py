@@ -24,11 +24,11 @@ def set_note(workspace: Workspace, trial: Trial, note: str) -> None:
 
 
 def set_public_score(workspace: Workspace, name: str | int, score: float) -> Submission:
-    """`name` is the submission's number in the log, its file, or `last`."""
+    """`name` is the submission's number in the log, its file, or `last` for the one written last."""
     if not math.isfinite(score):
         raise InputError(f"the score {score} is not a finite number")
     file = (workspace.root / str(name)).with_suffix("") if str(name).strip("./") else None
-    for submission in reversed(submissions(workspace)):
+    for submission in sorted(submissions(workspace), key=lambda each: (each.written, each.id), reverse=True):
         own = (workspace.root / submission.file).with_suffix("")
         if str(name) in ("last", str(submission.id)) or (file and own in (file, workspace.submissions / file.name)):
             with workspace.session() as session:

@@ -96,4 +96,6 @@ def test_the_log_says_what_made_each_and_how_public_scores_follow(lab):
         said = lab.call("score", Path(file).name, trial["auc"] - 0.05).stdout
     assert "-0.0500, and the two correlate at 1.00" in said
     assert [entry["members"] for entry in lab.json("submissions")] == [{f"tiny:{n}": 1.0} for n in board]
+    again = lab.json("submit", "tiny", "--trial", next(iter(board)))["file"]
+    assert lab.call("score", "last", 0.5).stdout.startswith(again)
     assert "no submission" in lab.refusal("score", 99, 0.5)
