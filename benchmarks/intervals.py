@@ -21,7 +21,7 @@ from tests.analysis.simulation import coverage
 def false_winners(folder: str, study: str, trial: str) -> None:
     workspace = Workspace(folder)
     whole = OutOfFold.load(workspace.artifacts, find_trial(workspace, find_study(workspace, study), trial))
-    seeds = [replace(whole, by_seed={seed: predictions}) for seed, predictions in whole.by_seed.items()]
+    seeds = [replace(whole, by_seed={s: p}, pretrainings=frozenset([str(s)])) for s, p in whole.by_seed.items()]
     wrong = [difference(a, b, AUC).is_clear for a, b in combinations(seeds, 2)]
     spread = np.std(whole.measure(AUC, whole.folds)[0].mean(axis=1), ddof=1)
     print(f"a winner in {sum(wrong)} of {len(wrong)} pairs of {len(seeds)} seeds, whose AUCs spread by {spread:.4f}")

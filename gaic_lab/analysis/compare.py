@@ -16,6 +16,8 @@ from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
 
 MOST_RIVALS = 30
+# A pretraining's luck moves all folds alike, so one seed cannot show it. This allowance is from measured seeds.
+_UNSHARED_PRETRAINING = 2
 
 
 def margin(*parts: tuple[float, float]) -> float:
@@ -56,6 +58,8 @@ def difference(a: OutOfFold, b: OutOfFold, metric: Metric) -> Difference:
     sees_seeds = max(len(seeds_a), len(seeds_b)) > 1
     if not sees_seeds:
         half = max(margin(rows), margin(_noise_of_mean(deltas)) if len(folds) > 1 else 0)
+        if a.pretrainings != b.pretrainings:
+            half *= _UNSHARED_PRETRAINING
     elif list(a.by_seed) == list(b.by_seed):  # Under one seed, two recipes share some of their luck.
         half = margin(rows, _noise_of_mean(seeds_a - seeds_b))
     else:  # A trial with a single seed is taken to be as noisy as the other.

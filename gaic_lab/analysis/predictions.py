@@ -20,6 +20,8 @@ class OutOfFold:
     """Those that have been run."""
     by_seed: dict[int, Floats]
     """A probability for each train row; NaN where the row's fold has not been run."""
+    pretrainings: frozenset[str] = frozenset()
+    """The keys of those behind it."""
 
     @classmethod
     def load(cls, artifacts: Artifacts, trial: Trial, split: Split | None = None) -> "OutOfFold":
@@ -30,7 +32,8 @@ class OutOfFold:
         by_seed = {seed: np.full(len(split.labels), np.nan) for seed in trial.seeds}
         for cell in trial.cells:
             by_seed[cell.seed][split.rows[cell.fold]] = probability(artifacts.scores(cell.job, "valid"))
-        return cls(split, sorted({cell.fold for cell in trial.cells}), by_seed)
+        pretrainings = frozenset(key for key, role in trial.jobs.items() if role == "pretraining")
+        return cls(split, sorted({cell.fold for cell in trial.cells}), by_seed, pretrainings)
 
     @property
     def mean(self) -> Floats:

@@ -112,7 +112,7 @@ class LeaderboardPage(Vertical):
 
     def _title(self, standings: Standings, shown: int) -> str:
         reference = standings.by_state.get("reference", [])
-        parts = [f"{len(standings.rows) - len(reference):,} trials"]
+        parts = [f"{(count := len(standings.rows) - len(reference)):,} trial{'s' * (count != 1)}"]
         parts += [f"{shown:,} match"] if self._filter.value.strip() else []
         parts += ["across studies"] if standings.across else []
         parts += [f"by {self._sort[0]}"] if self._sort[0] != _BY_RANK[0] else []
