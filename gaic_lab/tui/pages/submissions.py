@@ -63,8 +63,7 @@ class SubmissionsPage(Page[list[Submission]]):
     def draw(self, view: View, found: list[Submission], ink: Ink) -> None:
         was = self._listed[self._table.cursor_row].id if self._listed else None
         self._listed = found[::-1]
-        self._table.clear(columns=True)
-        self._table.add_columns("#", "validated", " public", "made of", "written", *(["file"] if self.is_wide else []))
+        rows = []
         for one in self._listed:
             figures = Text(str(one.id), ink.muted), Text(number(one.score, 5)), Text(number(one.public, 5), "bold")
             for figure in figures:
@@ -72,7 +71,13 @@ class SubmissionsPage(Page[list[Submission]]):
             file = [plain(one.file)] if self.is_wide else []
             members = plain(made_of(one))
             members.truncate(64 if self.is_wide else 35, overflow="ellipsis")
-            self._table.add_row(*figures, members, Text(f"{one.written:%m-%d %H:%M}", ink.muted), *file)
+            rows.append([*figures, members, Text(f"{one.written:%m-%d %H:%M}", ink.muted), *file])
+        self._table.clear(columns=True)
+        # The table measures its columns only when idle, and keeps whatever it has painted before that.
+        titles = "#", "validated", " public", "made of", "written", "file"
+        for title, cells in zip(titles, zip(*rows, strict=True), strict=False):
+            self._table.add_column(title, width=max(len(title), *(cell.cell_len for cell in cells)))
+        self._table.add_rows(rows)
         self._table.move_cursor(row=next((n for n, one in enumerate(self._listed) if one.id == was), 0))
 
         self._name_file()
