@@ -92,3 +92,10 @@ class Chart(Container):
                 plot.scatter(one.x, one.y, marker="●", marker_style=one.colour)
             else:
                 plot.plot(one.x, one.y, line_style=one.colour, hires_mode=HiResMode.BRAILLE)
+
+
+def trial_charts() -> ComposeResult:
+    """Those that show one trial, or several overlaid."""
+    yield Chart("Validation AUC by epoch", id="aucs")
+    yield Chart("Training loss by epoch", id="losses")
+    yield Chart("ROC, out of fold", id="roc")

@@ -16,7 +16,7 @@ from gaic_lab.errors import InputError
 from gaic_lab.spec.params import differences, is_switch, show_value
 from gaic_lab.store.queries import in_detail
 from gaic_lab.store.tables import Trial
-from gaic_lab.tui.chart import Chart, Series, by_epoch
+from gaic_lab.tui.chart import Chart, Series, by_epoch, trial_charts
 from gaic_lab.tui.drawing import Card, Whisker, axis_over, gain_colour, table
 from gaic_lab.tui.pages.page import Page
 from gaic_lab.tui.standings import Row, Standings, View
@@ -51,9 +51,7 @@ class ComparePage(Page[Compared]):
             yield Card("Where the recipes differ", id="recipes")
             yield Card("", id="by-fold")
         with Grid(classes="charts"):
-            yield Chart("Validation AUC by epoch", id="aucs")
-            yield Chart("Training loss by epoch", id="losses")
-            yield Chart("ROC, out of fold", id="roc")
+            yield from trial_charts()
 
     def about(self, view: View) -> tuple[Hashable, Hashable]:
         rows, metric = _chosen(view), view.standings.metric

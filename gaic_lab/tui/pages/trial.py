@@ -21,7 +21,7 @@ from gaic_lab.store.queries import in_detail
 from gaic_lab.store.tables import Trial
 from gaic_lab.tui import keys
 from gaic_lab.tui.background import EXPLAINED
-from gaic_lab.tui.chart import Chart, Series, by_epoch
+from gaic_lab.tui.chart import Chart, Series, by_epoch, trial_charts
 from gaic_lab.tui.drawing import Card, table
 from gaic_lab.tui.pages.page import Page
 from gaic_lab.tui.preview import headline
@@ -51,9 +51,7 @@ class TrialPage(Page[Detail]):
             yield Card("Folds", id="folds")
             yield Card("What the tricks did in a fold", id="did")
         with Grid(classes="charts"):
-            yield Chart("Validation AUC by epoch", id="aucs")
-            yield Chart("Training loss by epoch", id="losses")
-            yield Chart("ROC, out of fold", id="roc")
+            yield from trial_charts()
             yield Chart("Pretraining loss by epoch", id="pretraining")
         yield Card("Worst-predicted pairs", id="worst")
         yield Card("Log", id="log")
