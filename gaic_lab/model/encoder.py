@@ -52,9 +52,9 @@ class Layer(nn.Module):
         self.down_norm = nn.LayerNorm(shape.hidden, shape.eps)
 
     def forward(self, x: Tensor, attention: Attention, rate: float, read: Tensor | None) -> Tensor:
-        mixed = attention(self.qkv(x), rate)
+        mixed = attention(x, self.qkv, rate, read)
         if read is not None:  # From here on tokens do not interact, so those that no head reads are dropped.
-            x, mixed = x.index_select(0, read), mixed.index_select(0, read)
+            x = x.index_select(0, read)
         x = self.merge_norm(x + dropout(self.merge(mixed), rate))
         return self.down_norm(x + dropout(self.down(F.gelu(self.up(x))), rate))
 

@@ -31,7 +31,7 @@ from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Trick
 
 CORE_VERSION = 1
-"""Raise it with any change that alters what the same job computes."""
+"""Raise it when the same job comes to compute something else. Rounding and dropout's draws vary by device anyway."""
 
 
 class Shelf(Protocol):

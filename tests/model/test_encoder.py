@@ -80,6 +80,21 @@ def test_a_pairs_score_does_not_depend_on_its_batch(architecture, pooling):
     assert_close(model(packed(corpus, fixed_width=32)).pairs, torch.cat(alone))
 
 
+@pytest.mark.parametrize("architecture", ["bert", "nezha"])
+@pytest.mark.parametrize("read", [[], [0], [9, 2, 2, 20]])
+def test_reading_a_few_tokens_equals_picking_them_from_all(architecture, read):
+    model, _, corpus = make(None, IDS, architecture=architecture)
+    scramble(model)
+    batch, read = packed(corpus), torch.tensor(read, dtype=torch.int64)
+    batch.presence[3] = 0.5
+    few = model.encoder(batch, model.embed(batch), read)
+    picked = model.encoder(batch, model.embed(batch))[read]
+    torch.testing.assert_close(few, picked, atol=1e-5, rtol=1e-4)
+    direction, weights = torch.randn_like(few), list(model.encoder.parameters())
+    ours, theirs = (torch.autograd.grad(states, weights, direction) for states in (few, picked))
+    torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
+
+
 def test_adapter_matches_automodel(other):
     model, base, corpus = make(other)
     assert not base.is_packed
