@@ -31,7 +31,9 @@ def _reopened(workspace: Workspace, trials: list[Trial], options: Options) -> It
     plans = [replan(planner, trial) for trial in trials]
     for trial, plan in zip(trials, plans, strict=True):
         if plan.identity != trial.identity:
-            raise InputError(f"trial {trial.name} ran with another version of a trick's file or of its base model")
+            raise InputError(
+                f"trial {trial.name} ran with another version of the training code, a trick or its base model"
+            )
     recipes = [planner.recipe(trial.params) for trial in trials]
     load = load_of(planner, recipes, len(trials), len(trials[0].seeds))
     with open_bench(workspace, trials[0].study, planner, options, load) as bench:

@@ -108,8 +108,10 @@ def _failure(error: Exception) -> Failure:
         return Failure("disk", str(error.strerror), log)
     if isinstance(error, LostArtifactError | FileNotFoundError | SafetensorError):
         return Failure("lost", message, log)
-    if isinstance(error, DivergedError | InputError):  # The coordinator has checked the input; this machine lacks it.
-        return Failure("recipe" if isinstance(error, DivergedError) else "machine", message, log)
+    if isinstance(error, DivergedError):
+        return Failure("recipe", message, log)
+    if isinstance(error, InputError):  # The coordinator has checked the input, so this machine lacks it.
+        return Failure("machine", message, log)
     if isinstance(error, MemoryError) or "out of memory" in message or "allocate memory" in message:
         return Failure("machine", "out of memory; lower batch_size, data.max_length or --workers", log)
     return Failure("machine", f"{type(error).__name__}: {message}", log)
