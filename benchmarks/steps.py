@@ -48,11 +48,11 @@ def matrix_rate(setup: Setup) -> float:
 
 
 def operations(work: Work, setup: Setup) -> float:
-    """In the encoder's matrix products for real tokens, less those that the last layer skips."""
+    """In the encoder's matrix products for real tokens, less the last layer's, which runs on few of them."""
     corpus = load_corpus(setup.data)
     tokens = work.batch * float(corpus.pair_lengths(corpus.pairs).mean())
     passes = {"predict": 1, "fgm": 6, "vat": 8}.get(work.kind, 3)
-    return passes * 2 * tokens * (12 * work.layers - 9) * work.hidden**2
+    return passes * 2 * tokens * 12 * (work.layers - 1) * work.hidden**2
 
 
 def race(work: Work, setup: Setup, field: list[str], repeats: int) -> dict[str, list[tuple[float, int]]]:
@@ -73,7 +73,8 @@ def main() -> None:
     parser.add_argument("--compiled", action="store_true", help="also time the Trainer under torch.compile")
     given = parser.parse_args()
     setup = Setup(given.pairs, given.device, given.precision or best_precision(given.device))
-    rate = matrix_rate(setup)
+    with ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as process:
+        rate = process.submit(matrix_rate, setup).result()
     print(
         f"{setup.device}, {setup.precision}, {torch.get_num_threads()} threads, {rate / 1e9:,.0f} GFLOP/s in a product"
     )

@@ -4,6 +4,7 @@ python -m benchmarks.study TRAIN TEST [--rows 2000] [--trials 20]
 """
 
 import argparse
+import os
 import random
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import time
 from pathlib import Path
 from statistics import fmean
 
+from gaic_lab.search.pools import WORKER_ENVIRONMENT
 from gaic_lab.spec.metrics import AUC
 from gaic_lab.store.queries import in_detail, leaderboard
 from gaic_lab.store.tables import Trial
@@ -36,8 +38,11 @@ confident_learning.enabled = [false, true]
 
 
 def _timed(*command: object, folder: Path) -> float:
+    """Both sides get the allocator's settings that our workers have."""
     began = time.perf_counter()
-    subprocess.run([sys.executable, "-m", *map(str, command)], cwd=folder, check=True)
+    subprocess.run(
+        [sys.executable, "-m", *map(str, command)], cwd=folder, env=os.environ | WORKER_ENVIRONMENT, check=True
+    )
     return time.perf_counter() - began
 
 
