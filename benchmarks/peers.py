@@ -22,16 +22,15 @@ from transformers import (
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from benchmarks.work import Setup, Work
-from gaic_lab.data.corpus import Corpus
+from gaic_lab.data.corpus import Corpus, Sequences
 from gaic_lab.data.folds import Ints
 
 Example = dict[str, Any]
 MASK, FIRST_WORD = 4, 7
 
 
-def examples(corpus: Corpus, pairs: Ints, labels: Sequence[int], marks: bool = False) -> list[Example]:
-    """Tokenised ahead of time. With `marks`, the shared-token mark rides in the token types."""
-    joined = corpus.join(pairs)
+def examples(corpus: Corpus, joined: Sequences, labels: Sequence[int], marks: bool = False) -> list[Example]:
+    """With `marks`, the shared-token mark rides in the token types."""
     types = joined.side + (2 * joined.shared() if marks else 0)
     split = [torch.from_numpy(x).split(joined.lengths.tolist()) for x in (corpus.vocabulary.rows(joined.tokens), types)]
     return [{"input_ids": a, "token_type_ids": b, "labels": y} for a, b, y in zip(*split, labels, strict=True)]
@@ -53,9 +52,6 @@ def masker(vocabulary: int, rate: float = 0.15) -> Any:
         chosen = (draw < rate) & (ids >= FIRST_WORD)
         hidden = torch.where(draw < 0.8 * rate, MASK, torch.randint_like(ids, FIRST_WORD, vocabulary))
         inputs["input_ids"] = torch.where(chosen & (draw < 0.9 * rate), hidden, ids)
-        inputs["token_type_ids"] = torch.where(
-            inputs["input_ids"] == MASK, inputs["token_type_ids"] % 2, inputs["token_type_ids"]
-        )
         return inputs | {"labels": torch.where(chosen, ids, -100)}
 
     return collate
@@ -142,7 +138,7 @@ def step_seconds(work: Work, setup: Setup, corpus: Corpus, grouped: bool = False
     """Over the second of two epochs; the first warms up, and compiles."""
     rng = np.random.default_rng(0)
     pairs = corpus.pairs[_grouped_rows(work, corpus)] if grouped else rng.choice(corpus.pairs, work.steps * work.batch)
-    data = examples(corpus, pairs, rng.integers(2, size=len(pairs)).tolist())
+    data = examples(corpus, corpus.join(pairs), rng.integers(2, size=len(pairs)).tolist())
     kind, collate = (
         (BertForMaskedLM, masker(corpus.vocabulary.size))
         if work.kind == "mlm"

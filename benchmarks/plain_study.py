@@ -1,10 +1,12 @@
 """The whole study's peer: Optuna over the Trainer. It pretrains once, then runs the recipes of a workspace's study.
 
-So that the work is the same, the folds and the rows that tricks add or drop come from gaic-lab's own code.
+So that the work is the same, the folds, the masks and the rows that tricks add or drop come from
+gaic-lab's own code.
 """
 
 import random
 import sys
+from functools import partial
 from statistics import fmean
 from types import SimpleNamespace
 from typing import Any
@@ -12,14 +14,18 @@ from typing import Any
 import numpy as np
 import optuna
 import torch
+import torch.nn.functional as F
 from sklearn.metrics import roc_auc_score
+from torch import Tensor, nn
 from transformers import BertForMaskedLM, BertForSequenceClassification
 
-from benchmarks.peers import Example, configuration, examples, make_trainer, masker, pad
+from benchmarks.peers import Example, configuration, examples, make_trainer, pad
 from benchmarks.work import Setup
 from gaic_lab.data.folds import Ints
+from gaic_lab.data.masking import choose_masked, hide
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import stream
+from gaic_lab.model.matcher import MARKS
 from gaic_lab.search.bench import replan, stored_planner
 from gaic_lab.spec.settings import Stage
 from gaic_lab.store.queries import in_detail, leaderboard
@@ -27,17 +33,44 @@ from gaic_lab.store.workspace import Workspace
 from gaic_lab.training.rows import Rows
 
 
+class SidesAndMarks(nn.Module):
+    """In place of BERT's token types, so that the model is the same as ours."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.sides, self.marks = (nn.Parameter(0.02 * torch.randn(rows, hidden)) for rows in (2, MARKS))
+
+    def forward(self, types: Tensor) -> Tensor:
+        return F.embedding(types, (self.marks[:, None] + self.sides).flatten(0, 1))
+
+
 class Script:
     def __init__(self, corpus: Any, pretraining: Any, setup: Setup) -> None:
         self._corpus, self._setup, model = corpus, setup, pretraining.model
-        self._config = configuration(corpus, model.layers, model.hidden, model.head_count, type_vocab_size=6)
+        self._config = configuration(corpus, model.layers, model.hidden, model.head_count)
         torch.manual_seed(0)
-        self._pretrained = BertForMaskedLM(self._config)
-        collate = masker(corpus.vocabulary.size, pretraining.stage.mask_rate)
-        self._trainer(self._pretrained, pretraining.stage, self._examples(corpus.pairs), collate).train()
+        self._pretrained = self._model(BertForMaskedLM)
+        collate = partial(self._masked, pretraining.stage.mask_rate, np.random.default_rng(0))
+        self._trainer(self._pretrained, pretraining.stage, list(corpus.pairs), collate).train()
+
+    def _model(self, kind: Any) -> Any:
+        model = kind(self._config)
+        model.bert.embeddings.token_type_embeddings = SidesAndMarks(self._config.hidden_size)
+        return model
+
+    def _masked(self, rate: float, rng: np.random.Generator, pairs: list[Ints]) -> dict[str, Tensor]:
+        """Marks are taken after masking, or they would give the masked tokens away."""
+        corpus, whole = self._corpus, self._corpus.join(np.stack(pairs))
+        at = choose_masked(whole, rate, False, rng)
+        inputs = pad(examples(corpus, hide(whole, at, corpus.vocabulary, rng), [0] * len(pairs), marks=True))
+        labels = torch.full_like(inputs["input_ids"], -100)
+        labels[whole.pair[at], whole.position[at]] = torch.from_numpy(corpus.vocabulary.rows(whole.tokens[at]))
+        return inputs | {"labels": labels}
 
     def _examples(self, pairs: Ints, labels: Any = None) -> list[Example]:
-        return examples(self._corpus, pairs, [0] * len(pairs) if labels is None else labels, marks=True)
+        return examples(
+            self._corpus, self._corpus.join(pairs), [0] * len(pairs) if labels is None else labels, marks=True
+        )
 
     def _trainer(self, model: Any, stage: Stage, data: Any, collate: Any) -> Any:
         sizes = {"per_device_train_batch_size": stage.batch_size, "per_device_eval_batch_size": 128}
@@ -53,7 +86,7 @@ class Script:
         orders = [rows.pairs, rows.pairs[:, ::-1]] if "swap" in job.tricks else [rows.pairs]
         data = list(zip(*(self._examples(pairs, rows.targets.astype(int).tolist()) for pairs in orders), strict=True))
 
-        model = BertForSequenceClassification(self._config)
+        model = self._model(BertForSequenceClassification)
         model.bert.load_state_dict(self._pretrained.bert.state_dict(), strict=False)
         trainer = self._trainer(model, job.stage, data, lambda batch: pad(list(map(random.choice, batch))))
         trainer.fgm, trainer.vat = (getattr(job.tricks.get(name), "epsilon", None) for name in ("fgm", "vat"))
