@@ -18,7 +18,6 @@ def leaderboard(
     as_csv: Csv = False,
 ) -> None:
     """Rank trials, best first. With no STUDY: the last one run, and all that share its data and folds."""
-    from gaic_lab.cli.views import show_leaderboard
     from gaic_lab.store import queries
     from gaic_lab.store.workspace import Workspace
 
@@ -27,6 +26,8 @@ def leaderboard(
         return None if emit([], as_json, as_csv) else say(queries.NO_STUDIES)
     board = queries.leaderboard(workspace, study, across=across or study is None)
     if not (as_json or as_csv):
+        from gaic_lab.cli.views import show_leaderboard
+
         say(board.study.name, "bold")
         return show_leaderboard(board, top)
     emit(board.records(), as_json, as_csv)

@@ -1,6 +1,5 @@
 """Printing: JSON or CSV for programs, tables for people."""
 
-import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -13,7 +12,9 @@ def emit(content: Mapping[str, Any] | Sequence[Mapping[str, Any]], as_json: bool
     if as_json and as_csv:
         raise InputError("--json and --csv each fill the output; choose one")
     if as_json:
-        print(json.dumps(content, indent=2 if sys.stdout.isatty() else None))
+        from pydantic_core import to_json
+
+        print(to_json(content, indent=2 if sys.stdout.isatty() else None, ensure_ascii=True).decode())
     elif as_csv:
         from gaic_lab.store.outputs import csv_text
 

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
 from sqlalchemy import URL, Engine, NullPool, create_engine, event, inspect, text
 
 from gaic_lab.errors import InputError
@@ -29,7 +30,9 @@ def schema_lock(path: Path) -> Any:
 
 def open_database(path: Path) -> Engine:
     path.parent.mkdir(parents=True, exist_ok=True)
-    engine = create_engine(database_url(path), connect_args={"timeout": BUSY_SECONDS}, poolclass=NullPool)
+    engine = create_engine(
+        database_url(path), connect_args={"timeout": BUSY_SECONDS}, poolclass=NullPool, json_deserializer=from_json
+    )
     if _revision(engine) != REVISION:
         with schema_lock(path):
             _migrate(engine, path)

@@ -8,6 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, func, select
 from sqlalchemy.orm import selectinload, undefer_group
+from sqlalchemy.orm.attributes import set_committed_value
 
 from gaic_lab.errors import InputError, suggest
 from gaic_lab.spec.metrics import AUC, Metric
@@ -55,8 +56,13 @@ def load_trials(workspace: Workspace, *conditions: ColumnElement[bool], detail: 
         query = query.options(undefer_group("detail"), selectinload(Trial.cells))
     with workspace.session() as session:
         trials = list(session.scalars(query))
-        for trial in trials:  # Each study and dataset is fetched once, then found in the session.
-            _ = trial.study, trial.data
+        # For thousands of trials that share a few of these, SQLAlchemy's own loaders are several times slower.
+        data_by_key = {data.key: data for data in session.scalars(select(Data))}
+        study_by_id = {study.id: study for study in session.scalars(select(Study))}
+        trials = [trial for trial in trials if trial.study_id in study_by_id]  # It may just have been deleted.
+        for trial in trials:
+            set_committed_value(trial, "study", study_by_id[trial.study_id])
+            set_committed_value(trial, "data", data_by_key[trial.data_key])
         return trials
 
 
