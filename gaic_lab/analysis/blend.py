@@ -45,7 +45,8 @@ def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method
     if method == "rank" and metric == LOG_LOSS:
         raise InputError("ranks are not probabilities, so they suit no log loss; blend by hill or mean")
     folds = list(split.rows)
-    parts = cross_parts(split, folds)
+    # With the classes apart, the thousands of scorings below pick them out several times faster.
+    parts = [rows[np.argsort(split.labels[rows], kind="stable")] for rows in cross_parts(split, folds)]
     labels = [split.labels[rows] for rows in parts]
     pieces = [np.stack([ranks(c[rows]) if method == "rank" else c[rows] for c in candidates]) for rows in parts]
     climber = _Climber(pieces, labels, AUC if metric.hard else metric)
