@@ -23,6 +23,9 @@ MARKS = {
 }
 """Short forms of the tricks whose names are long."""
 
+WITHOUT_RECIPE = {"lexical": "logistic regression on 1-2-grams", "import": "imported"}
+"""What stands in a recipe's place, by the trial's origin."""
+
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

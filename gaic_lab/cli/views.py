@@ -1,7 +1,7 @@
 """Results as people read them."""
 
 from gaic_lab.cli.output import say, table
-from gaic_lab.display import duration, marks, number, setting, spread
+from gaic_lab.display import WITHOUT_RECIPE, duration, marks, number, setting, spread
 from gaic_lab.spec.metrics import AUC
 from gaic_lab.spec.params import show_value, varied_settings
 from gaic_lab.store.queries import Leaderboard
@@ -20,8 +20,8 @@ def show_leaderboard(board: Leaderboard, top: int) -> None:
         state = f"pruned after {len(folds)}" if trial.state == "pruned" else trial.state
         words = [*marks(trial.params), *(setting(key, trial.params[key]) for key in varied if key in trial.params)]
         words += [setting("seeds", trial.seeds)] if several_seeds and trial.params else []
+        words += [] if trial.params else [WITHOUT_RECIPE[trial.origin]]
         words += [f"({text})" for text in (trial.failure, trial.note) if text]
-        words += ["logistic regression on 1-2-grams"] if trial.origin == "lexical" else []
         scores = [number(trial.score(metric), 5), spread(folds), *([] if metric == AUC else [number(trial.score(AUC))])]
         place = rank if trial.state == "complete" else ""
         return [place, board.name_of(trial), *scores, state, duration(trial.seconds), " ".join(words) or "no tricks"]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gaic_lab.display import marks, setting
+from gaic_lab.display import WITHOUT_RECIPE, marks, setting
 from gaic_lab.spec.params import is_switch, trick_name, tricks_on, varied_settings
 from gaic_lab.store import queries
 from gaic_lab.store.live import Live, read_live
@@ -40,7 +40,7 @@ class Row:
         """Those that vary in the study."""
         trial = self.trial
         if not trial.params:
-            return "imported" if trial.origin == "import" else "logistic regression on 1-2-grams"
+            return WITHOUT_RECIPE[trial.origin]
         words = [setting(key, trial.params[key]) for key in self._varied if key in trial.params]
         return " ".join([*words, *([f"{len(trial.seeds)} seeds"] if len(trial.seeds) > 1 else [])])
 
@@ -117,4 +117,4 @@ def _submissions(workspace: Workspace, study: Study, across: bool) -> list[Submi
     if not across:
         return queries.submissions(workspace, study)
     contest = study.data.split_key, study.metric_name
-    return [s for s in queries.submissions(workspace) if (s.study.data.split_key, s.metric_name) == contest]
+    return [s for s in queries.submissions(workspace) if (s.split_key, s.metric_name) == contest]

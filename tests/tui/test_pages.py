@@ -1,9 +1,12 @@
 from zipfile import ZipFile
 
+from sqlalchemy import update
+
 from gaic_lab.analysis.compare import compare
 from gaic_lab.analysis.curves import best_so_far, mean_curve
 from gaic_lab.display import interval
 from gaic_lab.store import queries
+from gaic_lab.store.tables import Submission
 from tests.synthetic import FAILURE, fill_workspace
 from tests.tui.driving import SMALL, edit_trial, in_event_loop, using
 
@@ -61,6 +64,18 @@ async def test_submitting_a_trial_and_a_blend_and_entering_a_public_score(worksp
 
         await user.press("1", "u", "end", "up", "w", "enter")
         assert "trial 9 is failed" in user.messages[-1]
+
+
+@in_event_loop
+async def test_across_studies_only_submissions_on_the_same_folds_are_listed(workspace):
+    async with using(workspace, size=SMALL) as user:
+        await user.press("w", "enter", "down", "w", "enter")
+        earlier, _ = queries.submissions(workspace)
+        with workspace.session() as session:
+            session.execute(update(Submission).filter_by(id=earlier.id).values(split_key="before an edit"))
+        await user.press("a", "5")
+        assert "trial 3" in user.sees
+        assert "trial 1" not in user.sees
 
 
 @in_event_loop
