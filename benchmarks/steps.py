@@ -10,6 +10,7 @@ import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from loky import ProcessPoolExecutor
@@ -19,8 +20,16 @@ from gaic_lab.search.pools import WORKER_ENVIRONMENT
 from gaic_lab.training.device import Device, best_precision
 
 
-def measure(who: str, work: Work, setup: Setup) -> tuple[float, int]:
-    """Seconds a step, and the peak bytes of the process or, on a GPU, of the device."""
+class Timing(NamedTuple):
+    step: float
+    peak_bytes: int
+    """Of the process or, on a GPU, of the device."""
+    whole: float
+    """Seconds in all, imports and compilation included."""
+
+
+def measure(who: str, work: Work, setup: Setup) -> Timing:
+    began = time.perf_counter()
     if who in ("ours", "graphs"):
         from benchmarks import ours
 
@@ -30,7 +39,8 @@ def measure(who: str, work: Work, setup: Setup) -> tuple[float, int]:
 
         seconds = peers.step_seconds(work, setup, load_corpus(setup.data), who == "grouped", who == "compiled")
     host = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return seconds, host if setup.device == "cpu" else torch.cuda.max_memory_allocated()
+    peak = host if setup.device == "cpu" else torch.cuda.max_memory_allocated()
+    return Timing(seconds, peak, time.perf_counter() - began)
 
 
 def matrix_rate(setup: Setup) -> float:
@@ -55,7 +65,7 @@ def operations(work: Work, setup: Setup) -> float:
     return passes * 2 * tokens * 12 * (work.layers - 1) * work.hidden**2
 
 
-def race(work: Work, setup: Setup, field: list[str], repeats: int) -> dict[str, list[tuple[float, int]]]:
+def race(work: Work, setup: Setup, field: list[str], repeats: int) -> dict[str, list[Timing]]:
     """Each contender has a process of its own. All of them get the allocator's settings that our workers have."""
     with ExitStack() as stack:
         processes = {who: stack.enter_context(ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT)) for who in field}
@@ -73,23 +83,23 @@ def main() -> None:
     parser.add_argument("--compiled", action="store_true", help="also time the Trainer under torch.compile")
     given = parser.parse_args()
     setup = Setup(given.pairs, given.device, given.precision or best_precision(given.device))
-    with ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as process:
-        rate = process.submit(matrix_rate, setup).result()
-    print(
-        f"{setup.device}, {setup.precision}, {torch.get_num_threads()} threads, {rate / 1e9:,.0f} GFLOP/s in a product"
-    )
+    print(f"{setup.device}, {setup.precision}, {torch.get_num_threads()} threads")
     ours = ["ours"] if setup.device == "cpu" else ["graphs", "ours"]
     for name in given.works or WORKS:
         work = replace(WORKS[name], steps=setup.steps(WORKS[name]))
         peers = ["trainer", "grouped", *["compiled"] * given.compiled] if work.architecture == "bert" else []
         results = race(work, setup, ours + peers, given.repeats)
-        own = [seconds for seconds, _ in results[ours[0]]]
-        print(f"{name}: {operations(work, setup) / statistics.median(own) / rate:.0%} of the matrix rate")
+        own = [run.step for run in results[ours[0]]]
+        with ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as process:  # Each time: a shared machine's pace drifts.
+            rate = process.submit(matrix_rate, setup).result()
+        share = operations(work, setup) / statistics.median(own) / rate
+        print(f"{name}: {share:.0%} of the matrix rate, {rate / 1e9:,.0f} GFLOP/s")
         for who, runs in results.items():
-            ratios = [seconds / mine for (seconds, _), mine in zip(runs, own, strict=True)]
-            step = 1000 * statistics.median(seconds for seconds, _ in runs)
+            ratios = [run.step / mine for run, mine in zip(runs, own, strict=True)]
+            step = 1000 * statistics.median(run.step for run in runs)
             spread = f"{statistics.median(ratios):5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})"
-            print(f"  {who:9}{step:9.1f} ms  {spread}  {runs[0][1] / 2**20:7,.0f} MiB", flush=True)
+            first = f"{runs[0].peak_bytes / 2**20:7,.0f} MiB  first run {runs[0].whole:.0f} s"
+            print(f"  {who:9}{step:9.1f} ms  {spread}  {first}", flush=True)
 
 
 if __name__ == "__main__":
