@@ -41,9 +41,9 @@ class Setup:
 
 WORKS = {
     "finetune-2x128": Work("finetune", 2, 128, 60),
-    "finetune-4x256": Work("finetune", 4, 256, 15),
+    "finetune-4x256": Work("finetune", 4, 256, 45),
     "finetune-base": Work("finetune", 12, 768, 3),
-    "mlm-4x256": Work("mlm", 4, 256, 15),
+    "mlm-4x256": Work("mlm", 4, 256, 45),
     "mlm-base": Work("mlm", 12, 768, 3),
     "fgm-4x256": Work("fgm", 4, 256, 8),
     "vat-4x256": Work("vat", 4, 256, 8),
