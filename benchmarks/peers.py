@@ -27,6 +27,7 @@ from gaic_lab.data.folds import Ints
 
 Example = dict[str, Any]
 MASK, FIRST_WORD = 4, 7
+MASK_RATE = 0.15
 
 
 def examples(corpus: Corpus, joined: Sequences, labels: Sequence[int], marks: bool = False) -> list[Example]:
@@ -45,13 +46,13 @@ def pad(batch: list[Example]) -> dict[str, Tensor]:
     }
 
 
-def masker(vocabulary: int, rate: float = 0.15) -> Any:
+def masker(vocabulary: int) -> Any:
     def collate(batch: list[Example]) -> dict[str, Tensor]:
         inputs = pad(batch)
         ids, draw = inputs["input_ids"], torch.rand(inputs["input_ids"].shape)
-        chosen = (draw < rate) & (ids >= FIRST_WORD)
-        hidden = torch.where(draw < 0.8 * rate, MASK, torch.randint_like(ids, FIRST_WORD, vocabulary))
-        inputs["input_ids"] = torch.where(chosen & (draw < 0.9 * rate), hidden, ids)
+        chosen = (draw < MASK_RATE) & (ids >= FIRST_WORD)
+        hidden = torch.where(draw < 0.8 * MASK_RATE, MASK, torch.randint_like(ids, FIRST_WORD, vocabulary))
+        inputs["input_ids"] = torch.where(chosen & (draw < 0.9 * MASK_RATE), hidden, ids)
         return inputs | {"labels": torch.where(chosen, ids, -100)}
 
     return collate

@@ -21,6 +21,7 @@ from transformers import BertForMaskedLM, BertForSequenceClassification
 
 from benchmarks.peers import Example, configuration, examples, make_trainer, pad
 from benchmarks.work import Setup
+from gaic_lab.data.corpus import Sequences
 from gaic_lab.data.folds import Ints
 from gaic_lab.data.masking import choose_masked, hide
 from gaic_lab.data.result import Result
@@ -62,15 +63,13 @@ class Script:
         """Marks are taken after masking, or they would give the masked tokens away."""
         corpus, whole = self._corpus, self._corpus.join(np.stack(pairs))
         at = choose_masked(whole, rate, False, rng)
-        inputs = pad(examples(corpus, hide(whole, at, corpus.vocabulary, rng), [0] * len(pairs), marks=True))
+        inputs = pad(self._examples(hide(whole, at, corpus.vocabulary, rng)))
         labels = torch.full_like(inputs["input_ids"], -100)
         labels[whole.pair[at], whole.position[at]] = torch.from_numpy(corpus.vocabulary.rows(whole.tokens[at]))
         return inputs | {"labels": labels}
 
-    def _examples(self, pairs: Ints, labels: Any = None) -> list[Example]:
-        return examples(
-            self._corpus, self._corpus.join(pairs), [0] * len(pairs) if labels is None else labels, marks=True
-        )
+    def _examples(self, joined: Sequences, labels: list[int] | None = None) -> list[Example]:
+        return examples(self._corpus, joined, labels or [0] * len(joined.lengths), marks=True)
 
     def _trainer(self, model: Any, stage: Stage, data: Any, collate: Any) -> Any:
         sizes = {"per_device_train_batch_size": stage.batch_size, "per_device_eval_batch_size": 128}
@@ -84,7 +83,8 @@ class Script:
         for name, trick in job.tricks.items():
             rows = trick.edit_rows(rows, run, stream(name))
         orders = [rows.pairs, rows.pairs[:, ::-1]] if "swap" in job.tricks else [rows.pairs]
-        data = list(zip(*(self._examples(pairs, rows.targets.astype(int).tolist()) for pairs in orders), strict=True))
+        labels = rows.targets.astype(int).tolist()
+        data = list(zip(*(self._examples(corpus.join(pairs), labels) for pairs in orders), strict=True))
 
         model = self._model(BertForSequenceClassification)
         model.bert.load_state_dict(self._pretrained.bert.state_dict(), strict=False)
@@ -93,7 +93,7 @@ class Script:
         trainer.train()
 
         def scores(pairs: Ints) -> Any:
-            return np.diff(trainer.predict([(x,) for x in self._examples(pairs)]).predictions)[:, 0]
+            return np.diff(trainer.predict([(x,) for x in self._examples(corpus.join(pairs))]).predictions)[:, 0]
 
         return Result(scores(corpus.pairs[part.valid])[None], np.empty(0) if job.inner else scores(corpus.test))
 
