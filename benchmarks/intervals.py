@@ -12,9 +12,9 @@ import numpy as np
 
 from gaic_lab.analysis.compare import difference
 from gaic_lab.analysis.predictions import OutOfFold
-from gaic_lab.spec.metrics import AUC
 from gaic_lab.store.queries import find_study, find_trial
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.metrics import AUC
 from tests.analysis.simulation import coverage
 
 

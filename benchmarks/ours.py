@@ -9,8 +9,8 @@ import torch
 from benchmarks.work import Setup, Work
 from gaic_lab.data.corpus import Corpus, default_max_length
 from gaic_lab.model.build import build_model
+from gaic_lab.model.device import Device
 from gaic_lab.spec.settings import Model, Stage
-from gaic_lab.training.device import Device
 from gaic_lab.training.loop import Watch, train
 from gaic_lab.training.predict import predict
 from gaic_lab.training.rows import Rows

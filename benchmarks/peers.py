@@ -22,8 +22,8 @@ from transformers import (
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from benchmarks.work import Setup, Work
+from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Corpus, Sequences
-from gaic_lab.data.folds import Ints
 
 Example = dict[str, Any]
 MASK, FIRST_WORD = 4, 7

@@ -21,13 +21,13 @@ from transformers import BertForMaskedLM, BertForSequenceClassification
 
 from benchmarks.peers import Example, configuration, examples, make_trainer, pad
 from benchmarks.work import Setup
+from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Sequences
-from gaic_lab.data.folds import Ints
 from gaic_lab.data.masking import choose_masked, hide
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import stream
 from gaic_lab.model.matcher import MARKS
-from gaic_lab.search.bench import replan, stored_planner
+from gaic_lab.search.context import replan, stored_planner
 from gaic_lab.spec.settings import Stage
 from gaic_lab.store.queries import in_detail, leaderboard
 from gaic_lab.store.workspace import Workspace

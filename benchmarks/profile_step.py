@@ -16,8 +16,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.ours import make_run
 from benchmarks.work import WORKS, Setup, Work, load_corpus
-from gaic_lab.search.pools import WORKER_ENVIRONMENT
-from gaic_lab.training.device import best_precision
+from gaic_lab.execution.pools import WORKER_ENVIRONMENT
+from gaic_lab.model.device import best_precision
 from gaic_lab.training.loop import make_feed
 from gaic_lab.training.step import Stepper
 

@@ -18,13 +18,13 @@ import numpy as np
 from loky import ProcessPoolExecutor
 
 from gaic_lab.analysis.blend import fit_blend
-from gaic_lab.analysis.metrics import fold_scores
+from gaic_lab.analysis.scoring import fold_scores
 from gaic_lab.data.dataset import Texts, split_dataset
 from gaic_lab.data.pairs import read_pairs
 from gaic_lab.model.batch import Packer
-from gaic_lab.spec.metrics import AUC
-from gaic_lab.spec.settings import Data
-from gaic_lab.training.corpora import build_corpus
+from gaic_lab.model.corpora import build_corpus
+from gaic_lab.spec.settings import DataSettings
+from gaic_lab.tasks.metrics import AUC
 from gaic_lab.training.rows import Rows
 from gaic_lab.tricks.transitive import Transitive
 from tests.synthetic import fill_workspace
@@ -47,7 +47,7 @@ def time_stages(path: Path) -> None:
         print(f"  {name:24}{time.perf_counter() - began:7.2f} s", flush=True)
         return result
 
-    settings, rng = Data(train=[path.name]), np.random.default_rng(0)
+    settings, rng = DataSettings(train=[path.name]), np.random.default_rng(0)
     pairs = timed("reading", lambda: read_pairs(path, settings, labelled=True))
     dataset = timed("folds", lambda: split_dataset(Texts.gather([pairs], None), [pairs], None, settings))
     corpus = timed("vocabulary", lambda: build_corpus(dataset.texts, settings, None))

@@ -16,8 +16,8 @@ import torch
 from loky import ProcessPoolExecutor
 
 from benchmarks.work import WORKS, Setup, Work, load_corpus
-from gaic_lab.search.pools import WORKER_ENVIRONMENT
-from gaic_lab.training.device import Device, best_precision
+from gaic_lab.execution.pools import WORKER_ENVIRONMENT
+from gaic_lab.model.device import Device, best_precision
 
 
 class Timing(NamedTuple):

@@ -13,11 +13,11 @@ import time
 from pathlib import Path
 from statistics import fmean
 
-from gaic_lab.search.pools import WORKER_ENVIRONMENT
-from gaic_lab.spec.metrics import AUC
+from gaic_lab.execution.pools import WORKER_ENVIRONMENT
 from gaic_lab.store.queries import in_detail, leaderboard
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.metrics import AUC
 
 # The model is BertModel's equal, and FGM's norm is the usual script's.
 _STUDY = """
@@ -54,7 +54,7 @@ def savings(workspace: Workspace, trials: list[Trial]) -> tuple[float, float]:
     actual = unpruned = sum(took.values())
     unshared = sum(took[key] for key, role in roles.items() if role == "pretraining")
     for trial in trials:
-        usual = fmean(took[cell.job] for cell in trial.cells)
+        usual = fmean(took[result.job] for result in trial.fold_results)
         unpruned += usual * sum(key not in took for key in trial.jobs)
         unshared += sum(took.get(key, usual) for key, role in trial.jobs.items() if role != "pretraining")
     return unpruned / actual, unshared / unpruned
@@ -76,7 +76,7 @@ def main() -> None:
         ours = _timed("gaic_lab", "study", "run", "race.toml", "--trials", given.trials, folder=folder)
         peer = _timed("benchmarks.plain_study", folder, folder=Path(__file__).parents[1])
         board = leaderboard(workspace := Workspace(folder))
-        pruning, reuse = savings(workspace, in_detail(workspace, [trial for trial in board.trials if trial.params]))
+        pruning, reuse = savings(workspace, in_detail(workspace, [trial for trial in board.trials if trial.has_recipe]))
     print(f"ours: best AUC {board.complete[0].score(AUC):.4f}, {ours:.0f} s; the script: {peer:.0f} s")
     rest = peer / ours / pruning / reuse
     print(f"{peer / ours:.1f}x sooner: {pruning:.2f}x pruning, {reuse:.2f}x reuse, {rest:.2f}x steps and workers")

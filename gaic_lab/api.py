@@ -16,11 +16,11 @@ from gaic_lab.analysis.blend import Method
 from gaic_lab.analysis.compare import compare
 from gaic_lab.analysis.effects import effects
 from gaic_lab.analysis.predictions import mean_probability
-from gaic_lab.analysis.public import submission_record
 from gaic_lab.analysis.rows import out_of_fold_columns, suspect_labels
-from gaic_lab.analysis.submit import choose, write_submission
+from gaic_lab.analysis.selection import choose, write_submission
+from gaic_lab.analysis.submission_log import submission_record
 from gaic_lab.errors import InputError, RunError
-from gaic_lab.search.options import Options, Reporter
+from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.store import queries
 from gaic_lab.store.outputs import flatten
 from gaic_lab.store.tables import Trial
@@ -47,8 +47,8 @@ class Lab:
         options: Options | None = None,
     ) -> pd.DataFrame:
         """Run or resume a study file, or the demo, and return its leaderboard."""
-        from gaic_lab.search.demo import write_demo
-        from gaic_lab.search.study import run_study
+        from gaic_lab.lab.demo import write_demo
+        from gaic_lab.lab.run import run_study
 
         workspace = self._workspace
         path = queries.study_file(workspace, workspace.root / file) if file else write_demo(workspace)
@@ -58,7 +58,7 @@ class Lab:
         self, study: str, changes: Mapping[str, Any], *, start: TrialName = None, options: Options | None = None
     ) -> int:
         """Run the `start` trial's recipe with changes, such as `{"tricks.fgm.epsilon": 0.3}`. Returns its number."""
-        from gaic_lab.search.manual import try_recipe
+        from gaic_lab.lab.experiments import try_recipe
 
         found = queries.find_study(self._workspace, study)
         return try_recipe(self._workspace, found, self._trial(study, start), changes, options or Options()).number
@@ -76,7 +76,7 @@ class Lab:
         """`row` and `prediction`, the mean of the folds' models, in the test file's order."""
         board = queries.leaderboard(self._workspace, study)
         found = choose(self._workspace, board, [] if trial is None else [self._trial(study, trial)], None).best_single
-        predictions = mean_probability(self._workspace.artifacts, [cell.job for cell in found.cells])
+        predictions = mean_probability(self._workspace.artifacts, [result.job for result in found.fold_results])
         return pd.DataFrame({"row": range(len(predictions)), "prediction": predictions})
 
     def compare(self, study: str, a: TrialName, b: TrialName) -> dict[str, Any]:
@@ -107,14 +107,14 @@ class Lab:
         """Write the best of `trials` (by default, of all) or their `blend`. Returns its entry in the log."""
         workspace = self._workspace
         named = [self._trial(study, trial) for trial in trials]
-        entry = choose(workspace, queries.leaderboard(workspace, study), named, blend, late=test is not None)
+        selection = choose(workspace, queries.leaderboard(workspace, study), named, blend, late=test is not None)
         late = None
         if test is not None:
-            from gaic_lab.search.models import score_late
+            from gaic_lab.lab.models import score_late
 
-            late = score_late(workspace, entry, workspace.root / test, None, options or Options())
+            late = score_late(workspace, selection, workspace.root / test, None, options or Options())
         path = None if out is None else workspace.root / out
-        return submission_record(write_submission(workspace, entry, path, zipped=zipped, late=late))
+        return submission_record(write_submission(workspace, selection, path, zipped=zipped, late=late))
 
     def _trial(self, study: str, name: TrialName) -> Trial:
         return queries.find_trial(self._workspace, queries.find_study(self._workspace, study), name)

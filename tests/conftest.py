@@ -24,6 +24,6 @@ def lab(tmp_path, monkeypatch):
     from tests.lab import InlinePool, TinyLab
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("gaic_lab.search.bench.open_pool", lambda options, *_: InlinePool(options.workers or 1))
-    InlinePool.orders.clear()
+    monkeypatch.setattr("gaic_lab.search.context.open_pool", lambda options, *_: InlinePool(options.workers or 1))
+    InlinePool.assignments.clear()
     return TinyLab(tmp_path)

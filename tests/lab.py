@@ -12,12 +12,12 @@ from typer.testing import CliRunner
 
 from gaic_lab.cli.main import app
 from gaic_lab.data.demo import generate
-from gaic_lab.search.plan import Planner
-from gaic_lab.search.study import read_data
-from gaic_lab.search.worker import carry_out
+from gaic_lab.execution.planner import Planner
+from gaic_lab.execution.worker import run_assignment
+from gaic_lab.jobs.job import JobContext
+from gaic_lab.lab.run import read_data
 from gaic_lab.spec.study import load_study
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.training.jobs import Site
 from gaic_lab.tricks import trick_table
 
 TINY = """
@@ -41,7 +41,7 @@ def merged(base, changes):
 class InlinePool:
     shares_cores = False
     description = "this process"
-    orders: ClassVar = []
+    assignments: ClassVar = []
 
     def __init__(self, size):
         self.size = size
@@ -49,10 +49,10 @@ class InlinePool:
     def precision(self):
         return "fp32"
 
-    def submit(self, order, busy, *, alone):
-        self.orders.append(order)
+    def submit(self, assignment, busy, *, alone):
+        self.assignments.append(assignment)
         pending = Future()
-        pending.set_result(carry_out(replace(order, device="cpu")))
+        pending.set_result(run_assignment(replace(assignment, device="cpu")))
         return pending
 
     def close(self):
@@ -97,8 +97,8 @@ class TinyLab:
 
     def trained(self):
         """The titles of the jobs handed to workers since the last call."""
-        titles = [order.job.title for order in InlinePool.orders]
-        InlinePool.orders.clear()
+        titles = [assignment.job.title for assignment in InlinePool.assignments]
+        InlinePool.assignments.clear()
         return titles
 
     def planner(self, changes=""):
@@ -112,22 +112,22 @@ def first_job(planner, changes=None, seed=0, precision="fp32"):
     return planner.plan(params, planner.teacher(None), [seed], precision).jobs[0]
 
 
-def compute(planner, job, **site):
+def compute(planner, job, **context):
     """Run `job` afresh, after whatever it needs that has not run yet."""
     artifacts = planner.artifacts
     for key, other in job.lineage().items():
         if other is job or not artifacts.is_whole("results", key):
             planner.provide(other.corpus)
-            artifacts.save_result(key, other.run(Site(artifacts, **site if other is job else {})))
+            artifacts.save_result(key, other.run(JobContext(artifacts, **context if other is job else {})))
     return artifacts.result(job.key)
 
 
-def start_run(planner, job, **site):
+def start_run(planner, job, **context):
     """The job's run before its first step, with its training rows."""
     from gaic_lab.training.rows import Rows
 
     corpus = planner.corpus(job.corpus)
-    run = job.begin(Site(planner.artifacts, **site), corpus, None, 0)
+    run = job.begin(JobContext(planner.artifacts, **context), corpus, None, 0)
     run.unlabelled = corpus.pairs
     for trick in run.tricks.values():
         trick.start(run)

@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 from sqlalchemy import func, insert, select
 
-from gaic_lab.analysis.metrics import auc, fold_scores
+from gaic_lab.analysis.scoring import fold_scores
 from gaic_lab.data.dataset import Dataset, Split, Texts
-from gaic_lab.data.form import Form
-from gaic_lab.data.result import Result, probability
+from gaic_lab.data.result import Result
+from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.hashing import digest
-from gaic_lab.spec.metrics import AUC, METRICS, Metric
 from gaic_lab.spec.params import Params, tricks_on
-from gaic_lab.store.tables import LEXICAL, Cell, Data, Study, Trial
+from gaic_lab.store.tables import LEXICAL, DataVersion, FoldResult, Study, Trial
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.binary import auc, probability
+from gaic_lab.tasks.metrics import AUC, METRICS, Metric
 
 PLANTED = {"fgm": 0.25, "transitive": 0.12, "swap": 0.0, "pseudo_labels": 0.0, "vat": -0.2}
 """What each trick adds to the distance between the classes, in standard deviations."""
@@ -61,18 +62,18 @@ def fill_workspace(
     """
     workspace = Workspace(folder)
     dataset = _dataset(rows, test_rows, folds, seed)
-    form = Form(None, None, np.arange(test_rows))
+    form = SubmissionFormat(None, None, np.arange(test_rows))
     workspace.artifacts.save_dataset(dataset)
-    workspace.artifacts.save_form(form)
+    workspace.artifacts.save_format(form)
     maker = _Maker(workspace, dataset, METRICS[metric], digest(name, seed), seeds, with_predictions)
 
     with workspace.session() as session:
         session.merge(
-            Data(key=dataset.key, split_key=dataset.split_key, test_key=dataset.test_key, report=dataset.report)
+            DataVersion(key=dataset.key, split_key=dataset.split_key, test_key=dataset.test_key, report=dataset.report)
         )
         last_run = START + timedelta(days=session.scalars(select(func.count(Study.id))).one())
         study = Study(name=name, file=f"studies/{name}.toml", text="", inputs=[], data_key=dataset.key, keep=3)
-        study.form_key, study.metric_name = form.key if test_rows else None, metric
+        study.format_key, study.metric_name = form.key if test_rows else None, metric
         study.teacher, study.last_run = {}, last_run
         session.add(study)
         session.flush()
@@ -82,7 +83,7 @@ def fill_workspace(
             insert(Trial), [trial | {"id": first + n, "study_id": study.id} for n, (trial, _) in enumerate(made)]
         )
         session.execute(
-            insert(Cell), [cell | {"trial_id": first + n} for n, (_, cells) in enumerate(made) for cell in cells]
+            insert(FoldResult), [cell | {"trial_id": first + n} for n, (_, cells) in enumerate(made) for cell in cells]
         )
     return workspace
 

@@ -9,13 +9,20 @@ from typer.main import get_command
 from gaic_lab.cli.main import app
 from gaic_lab.spec.params import show_value
 from gaic_lab.spec.recipe import PRETRAINED_DEFAULTS
-from gaic_lab.spec.settings import Data, Finetune, Model, Pretrain, Search
+from gaic_lab.spec.settings import DataSettings, Finetune, Model, Pretrain, Search
 from gaic_lab.spec.study import Heading, load_study
 from gaic_lab.tricks import TRICKS, trick_table
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
-TABLES = {"": Heading, "data.": Data, "model.": Model, "pretrain.": Pretrain, "finetune.": Finetune, "search.": Search}
+TABLES = {
+    "": Heading,
+    "data.": DataSettings,
+    "model.": Model,
+    "pretrain.": Pretrain,
+    "finetune.": Finetune,
+    "search.": Search,
+}
 
 
 def text(page):

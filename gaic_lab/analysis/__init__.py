@@ -1,1 +1,1 @@
-"""Judging, blending and submitting stored predictions. Nothing here trains."""
+"""Comparisons, effects and blends of stored predictions. Nothing here trains or writes."""

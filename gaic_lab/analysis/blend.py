@@ -6,10 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from gaic_lab.analysis.metrics import Floats, Labels, cross_parts, fold_scores, score
+from gaic_lab.analysis.scoring import cross_parts, fold_scores
+from gaic_lab.arrays import Floats, Labels
 from gaic_lab.data.dataset import Split
 from gaic_lab.errors import InputError
-from gaic_lab.spec.metrics import AUC, LOG_LOSS, Metric
+from gaic_lab.tasks.binary import score
+from gaic_lab.tasks.metrics import AUC, LOG_LOSS, Metric
 
 Method = Literal["hill", "mean", "rank"]
 

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from gaic_lab.analysis.metrics import Floats, row_variance
 from gaic_lab.analysis.predictions import OutOfFold
+from gaic_lab.analysis.scoring import row_variance
+from gaic_lab.arrays import Floats
 from gaic_lab.errors import InputError
-from gaic_lab.spec.metrics import Metric
 from gaic_lab.spec.params import differences
 from gaic_lab.store.queries import Leaderboard, in_detail
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.metrics import Metric
 
 MOST_RIVALS = 30
 # A pretraining's luck moves all folds alike, so one seed cannot show it. This allowance is from measured seeds.
@@ -86,7 +87,7 @@ class Comparison:
     @property
     def recipes(self) -> dict[str, list[Any]]:
         """The settings that differ, with A's value and B's."""
-        found = differences([self.a.params, self.b.params]) if self.a.params and self.b.params else {}
+        found = differences([self.a.params, self.b.params]) if self.a.has_recipe and self.b.has_recipe else {}
         return found | ({"seeds": [self.a.seeds, self.b.seeds]} if self.a.seeds != self.b.seeds else {})
 
     @property

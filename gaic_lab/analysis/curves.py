@@ -7,7 +7,7 @@ from typing import NamedTuple
 from gaic_lab.store.queries import Leaderboard
 
 
-class Step(NamedTuple):
+class ScorePoint(NamedTuple):
     seconds: float
     """Since the first trial finished."""
     score: float
@@ -19,13 +19,13 @@ def mean_curve(curves: Sequence[Sequence[float]]) -> list[float]:
     return [fmean(values) for values in zip(*curves, strict=False)]
 
 
-def best_so_far(board: Leaderboard) -> list[Step]:
+def best_so_far(board: Leaderboard) -> list[ScorePoint]:
     """The complete trials, in the order that they finished."""
     better = max if board.metric.sign > 0 else min
     scored = ((trial.finished, trial.score(board.metric)) for trial in board.complete)
     points = sorted((when, score) for when, score in scored if when and score is not None)
-    steps: list[Step] = []
+    steps: list[ScorePoint] = []
     for when, score in points:
         best = better(score, steps[-1].best) if steps else score
-        steps.append(Step((when - points[0][0]).total_seconds(), score, best))
+        steps.append(ScorePoint((when - points[0][0]).total_seconds(), score, best))
     return steps

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from gaic_lab.analysis.compare import margin
-from gaic_lab.analysis.metrics import Floats, row_variance
 from gaic_lab.analysis.predictions import OutOfFold
+from gaic_lab.analysis.scoring import row_variance
+from gaic_lab.arrays import Floats
 from gaic_lab.data.dataset import Split
-from gaic_lab.spec.metrics import Metric
 from gaic_lab.spec.params import Params, is_switch, trick_name
 from gaic_lab.store.queries import Leaderboard, in_detail
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.metrics import Metric
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Observation:
 
 
 def effects(workspace: Workspace, board: Leaderboard) -> list[Effect]:
-    trials = in_detail(workspace, [trial for trial in board.trials if trial.params and trial.scores])
+    trials = in_detail(workspace, [trial for trial in board.trials if trial.has_recipe and trial.scores])
     if not trials:
         return []
     split = workspace.artifacts.split(trials[0].data_key)
@@ -62,7 +63,7 @@ def _observe(workspace: Workspace, trials: Iterable[Trial], split: Split, metric
     for trial in trials:
         predictions = OutOfFold.load(workspace.artifacts, trial, split)
         scores, influences = predictions.measure(metric, predictions.folds)
-        for cell in trial.cells:
+        for cell in trial.fold_results:
             if cell.job not in seen:
                 seen.add(cell.job)
                 s, f = trial.seeds.index(cell.seed), predictions.folds.index(cell.fold)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gaic_lab.analysis.metrics import Floats, answers, fold_scores, score_with_influence
+from gaic_lab.analysis.scoring import answers, fold_scores
+from gaic_lab.arrays import Floats
 from gaic_lab.data.dataset import Split
-from gaic_lab.data.result import probability
 from gaic_lab.errors import InputError
-from gaic_lab.spec.metrics import METRICS, Metric
 from gaic_lab.store.artifacts import Artifacts
 from gaic_lab.store.tables import Trial
+from gaic_lab.tasks.binary import probability, score_with_influence
+from gaic_lab.tasks.metrics import METRICS, Metric
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,14 @@ class OutOfFold:
     @classmethod
     def load(cls, artifacts: Artifacts, trial: Trial, split: Split | None = None) -> "OutOfFold":
         """`trial` is loaded in detail."""
-        if not trial.cells:
+        if not trial.fold_results:
             raise InputError(f"trial {trial.name} has no predictions: {trial.failure or 'no fold has finished yet'}")
         split = split or artifacts.split(trial.data_key)
         by_seed = {seed: np.full(len(split.labels), np.nan) for seed in trial.seeds}
-        for cell in trial.cells:
-            by_seed[cell.seed][split.rows[cell.fold]] = probability(artifacts.scores(cell.job, "valid"))
+        for result in trial.fold_results:
+            by_seed[result.seed][split.rows[result.fold]] = probability(artifacts.scores(result.job, "valid"))
         pretrainings = frozenset(key for key, role in trial.jobs.items() if role == "pretraining")
-        return cls(split, sorted({cell.fold for cell in trial.cells}), by_seed, pretrainings)
+        return cls(split, sorted({result.fold for result in trial.fold_results}), by_seed, pretrainings)
 
     @property
     def mean(self) -> Floats:

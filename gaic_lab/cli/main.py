@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from gaic_lab.cli import by_hand, judging, studies, submitting
+from gaic_lab.cli import judging, studies, submitting, trials
 from gaic_lab.errors import InputError, RunError
 
 
@@ -49,12 +49,12 @@ study.command("init")(studies.init)
 study.command("run")(studies.run)
 study.command("list")(studies.list_studies)
 study.command("show")(judging.show)
-study.command("try")(by_hand.try_recipe)
-study.command("ablate")(by_hand.ablate)
-study.command("confirm")(by_hand.confirm)
-study.command("note")(by_hand.note)
-study.command("export")(by_hand.export)
-study.command("import")(by_hand.import_predictions)
+study.command("try")(trials.try_recipe)
+study.command("ablate")(trials.ablate)
+study.command("confirm")(trials.confirm)
+study.command("note")(trials.note)
+study.command("export")(trials.export)
+study.command("import")(trials.import_predictions)
 study.command("delete")(studies.delete)
 app.command("leaderboard")(judging.leaderboard)
 app.command("compare")(judging.compare)

@@ -49,7 +49,7 @@ def trains(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_options(**given: Any) -> None:
         from gaic_lab.cli.progress import reporter
-        from gaic_lab.search.options import Options
+        from gaic_lab.execution.options import Options
 
         running = {name: given.pop(name) for name in _RUNNING}
         is_for_scripts = bool(given.get("as_json") or given.get("as_csv"))

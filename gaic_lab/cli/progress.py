@@ -9,7 +9,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 
 from gaic_lab.display import duration, plain, printable
-from gaic_lab.search.options import Reporter
+from gaic_lab.execution.options import Reporter
 from gaic_lab.store.live import Live
 
 _QUIET_SECONDS = 30

@@ -10,7 +10,7 @@ from gaic_lab.cli.output import emit, say, table
 from gaic_lab.cli.parameters import Csv, Json, StudyName, trains
 
 if TYPE_CHECKING:
-    from gaic_lab.search.options import Options
+    from gaic_lab.execution.options import Options
 
 
 def inspect_data(
@@ -24,9 +24,9 @@ def inspect_data(
     """Show how a file of pairs is read."""
     from gaic_lab.data.pairs import read_pairs
     from gaic_lab.data.summary import summarise
-    from gaic_lab.spec.settings import Reading
+    from gaic_lab.spec.settings import ReadingSettings
 
-    facts = summarise(read_pairs(file, Reading.parse(_reading(columns, header, encoding), "data")))
+    facts = summarise(read_pairs(file, ReadingSettings.parse(_reading(columns, header, encoding), "data")))
     if not emit(facts, as_json, as_csv):
         for name in ("columns", "lengths"):
             facts[name] = ", ".join(f"{key}: {value}" for key, value in facts[name].items())
@@ -55,7 +55,7 @@ def init(
 ) -> None:
     """Write studies/NAME.toml, sized to the data and this machine."""
     from gaic_lab.display import duration
-    from gaic_lab.search.starter import write_starter
+    from gaic_lab.lab.init import write_starter
     from gaic_lab.store.workspace import Workspace
 
     workspace = Workspace()
@@ -74,10 +74,10 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run or resume a study, and write the best trial's submission."""
-    from gaic_lab.analysis.submit import can_submit, choose, write_submission
+    from gaic_lab.analysis.selection import can_submit, choose, write_submission
     from gaic_lab.cli.views import show_leaderboard, submitted
-    from gaic_lab.search.demo import NOTICE, write_demo
-    from gaic_lab.search.study import run_study
+    from gaic_lab.lab.demo import NOTICE, write_demo
+    from gaic_lab.lab.run import run_study
     from gaic_lab.store.queries import leaderboard, study_file
     from gaic_lab.store.workspace import Workspace
 
@@ -113,7 +113,7 @@ def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:
 
 def delete(study: StudyName, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False) -> None:
     """Delete a study's trials and its log of submissions. Its file and the submissions' files stay."""
-    from gaic_lab.search.mirror import drop_mirror
+    from gaic_lab.search.optuna_tables import delete_from_optuna
     from gaic_lab.store.edits import delete_study
     from gaic_lab.store.queries import find_study
     from gaic_lab.store.workspace import Workspace
@@ -123,7 +123,7 @@ def delete(study: StudyName, yes: Annotated[bool, Option("--yes", "-y", help="Do
     with workspace.running(found.name):
         if not yes:
             typer.confirm(f"Delete every trial of {found.name}?", abort=True)
-        drop_mirror(workspace, found)
+        delete_from_optuna(workspace, found)
         delete_study(workspace, found)
     say(f"Deleted {found.name}. `gaic-lab gc` frees its disk space.")
 

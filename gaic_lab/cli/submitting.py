@@ -10,7 +10,7 @@ from gaic_lab.cli.parameters import Across, AnyStudy, Csv, Json, StudyName, trai
 from gaic_lab.errors import InputError
 
 if TYPE_CHECKING:
-    from gaic_lab.search.options import Options
+    from gaic_lab.execution.options import Options
 
 
 @trains
@@ -30,8 +30,8 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Write a submission from a trial or a blend."""
-    from gaic_lab.analysis.public import submission_record
-    from gaic_lab.analysis.submit import choose, write_submission
+    from gaic_lab.analysis.selection import choose, write_submission
+    from gaic_lab.analysis.submission_log import submission_record
     from gaic_lab.cli.views import submitted
     from gaic_lab.store.queries import find_trial, leaderboard
     from gaic_lab.store.workspace import Workspace
@@ -44,28 +44,28 @@ def submit(
     workspace = Workspace()
     board = leaderboard(workspace, study, across=across)
     named = [find_trial(workspace, board.study, name) for name in names]
-    entry = choose(workspace, board, named, method or ("hill" if blend else None), late=test is not None)
+    selection = choose(workspace, board, named, method or ("hill" if blend else None), late=test is not None)
     late = None
     if test:
-        from gaic_lab.search.models import score_late
+        from gaic_lab.lab.models import score_late
 
-        late = score_late(workspace, entry, test, sample_submission, options)
-    submission = write_submission(workspace, entry, out, zipped=zipped, late=late)
+        late = score_late(workspace, selection, test, sample_submission, options)
+    submission = write_submission(workspace, selection, out, zipped=zipped, late=late)
 
-    metric, best = board.metric, entry.best_single
-    if not emit(submission_record(submission) | {"best_single": entry.single_score}, as_json):
+    metric, best = board.metric, selection.best_single
+    if not emit(submission_record(submission) | {"best_single": selection.single_score}, as_json):
         say(submitted(submission))
-        single = f"{metric.label} {entry.single_score:.5f}"
-        if entry.blend:
+        single = f"{metric.label} {selection.single_score:.5f}"
+        if selection.blend:
             name = board.name_of(best)
-            say(f"Cross-fitted {metric.label} {entry.score:.5f}; the best single trial, {name}, has {single}.")
+            say(f"Cross-fitted {metric.label} {selection.score:.5f}; the best single trial, {name}, has {single}.")
         else:
             say(f"Cross-validated {single}.")
 
 
 def submissions(study: AnyStudy = None, as_json: Json = False, as_csv: Csv = False) -> None:
     """Show the log of submissions; with no STUDY, every study's."""
-    from gaic_lab.analysis.public import agreement, made_of, submission_record
+    from gaic_lab.analysis.submission_log import agreement, made_of, submission_record
     from gaic_lab.display import number
     from gaic_lab.store import queries
     from gaic_lab.store.workspace import Workspace
@@ -83,7 +83,7 @@ def score(
     public: Annotated[float, Argument(help="What the contest's leaderboard gave it.")],
 ) -> None:
     """Record a submission's public score."""
-    from gaic_lab.analysis.public import agreement
+    from gaic_lab.analysis.submission_log import agreement
     from gaic_lab.store import queries
     from gaic_lab.store.edits import set_public_score
     from gaic_lab.store.workspace import Workspace

@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from gaic_lab.data.table import Row, Table, usual_width
+from gaic_lab.data.table import TextRow, TextTable, usual_width
 from gaic_lab.errors import InputError, suggest
-from gaic_lab.spec.settings import Reading
+from gaic_lab.spec.settings import ReadingSettings
 
 _LABEL_WORDS = {"false": 0, "true": 1, "no": 0, "yes": 1, "否": 0, "是": 1}
 _LABEL = re.compile(
@@ -42,7 +42,7 @@ def plain_name(name: str) -> str:
 
 @dataclass(frozen=True)
 class Layout:
-    header: Row | None
+    header: TextRow | None
     start: int
     """The first row of data; anything above the header is a title."""
     width: int
@@ -50,7 +50,7 @@ class Layout:
     """The column of `a`, `b` and, where there is one, `label`, `id` and `fold`."""
 
 
-def find_layout(table: Table, reading: Reading, labelled: bool | None, like: Names) -> Layout:
+def find_layout(table: TextTable, reading: ReadingSettings, labelled: bool | None, like: Names) -> Layout:
     """`labelled` is None where a label is welcome but not needed; `like` is what the train file's columns were."""
     given = {role: column for role, column in reading.columns if column is not None}
     if reading.fold_column is not None:
@@ -104,7 +104,7 @@ def find_layout(table: Table, reading: Reading, labelled: bool | None, like: Nam
     return Layout(header, start, width, roles)
 
 
-def _find_column(column: str | int, header: Row | None, width: int) -> int | None:
+def _find_column(column: str | int, header: TextRow | None, width: int) -> int | None:
     if isinstance(column, int):
         return column - 1 if column <= width else None
     if header and column in header:
@@ -112,14 +112,14 @@ def _find_column(column: str | int, header: Row | None, width: int) -> int | Non
     return next((n for n, name in enumerate(header or ()) if plain_name(name) == plain_name(column)), None)
 
 
-def _known(row: Row, names: set[str]) -> int:
+def _known(row: TextRow, names: set[str]) -> int:
     """How many of the cells are among `names`, or are what columns are usually called."""
     return sum(
         name in names or any(usual.fullmatch(name) for usual in _ROLES.values()) for name in map(plain_name, row)
     )
 
 
-def _header_row(table: Table, stated: bool | None, names: set[str]) -> int | None:
+def _header_row(table: TextTable, stated: bool | None, names: set[str]) -> int | None:
     if table.keyed or stated is False:
         return 0 if table.keyed else None
 
@@ -136,7 +136,7 @@ def _header_row(table: Table, stated: bool | None, names: set[str]) -> int | Non
     return 0 if stated else None
 
 
-def _names_numbers(row: Row, below: list[Row], one_is_known: bool) -> bool:
+def _names_numbers(row: TextRow, below: list[TextRow], one_is_known: bool) -> bool:
     """Whether `row` reads as names, and one of them stands over a column of numbers, token ids or labels."""
     below = [other for other in below if len(other) == len(row) and any(other)]
     wordlike = all(re.fullmatch(r"([A-Za-z_#][\w.#-]*)?", cell.strip(), re.ASCII) for cell in row)
@@ -147,7 +147,7 @@ def _names_numbers(row: Row, below: list[Row], one_is_known: bool) -> bool:
 
 
 def _infer_roles(
-    table: Table, header: Row | None, columns: list[list[str]], roles: dict[str, int], labelled: bool | None
+    table: TextTable, header: TextRow | None, columns: list[list[str]], roles: dict[str, int], labelled: bool | None
 ) -> None:
     """Fill in the roles that neither the settings nor the header gave, from what the columns hold."""
 
@@ -186,6 +186,6 @@ def _infer_roles(
         roles["id"] = unique[0]
 
 
-def _ambiguous(table: Table, header: Row | None, candidates: list[int], role: str) -> InputError:
+def _ambiguous(table: TextTable, header: TextRow | None, candidates: list[int], role: str) -> InputError:
     names = ", ".join(repr(header[n]) if header else str(n + 1) for n in candidates) or "none left"
     return InputError(f"{table.path}: cannot tell which column is which (candidates: {names}); set data.columns.{role}")

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.spec.settings import MAX_PAIR_TOKENS
 

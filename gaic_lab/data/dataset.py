@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gaic_lab.data.folds import NEVER_VALIDATED, Ints, assign_folds, group_rows
+from gaic_lab.arrays import Ints
+from gaic_lab.data.folds import NEVER_VALIDATED, assign_folds, group_rows
 from gaic_lab.data.pairs import Pairs, are_ids, read_pairs
 from gaic_lab.errors import InputError
 from gaic_lab.hashing import digest, stream
-from gaic_lab.spec.settings import Data
+from gaic_lab.spec.settings import DataSettings
 
 
 @dataclass(frozen=True)
@@ -89,7 +90,7 @@ def intern(words: Iterable[str]) -> tuple[list[str], Ints]:
     return list(numbers), numbered
 
 
-def load_dataset(data: Data, folder: Path) -> tuple[Dataset, Pairs | None]:
+def load_dataset(data: DataSettings, folder: Path) -> tuple[Dataset, Pairs | None]:
     """The dataset, and the test file as it was read."""
     train = [read_pairs(folder / data.train[0], data, labelled=True)]
     train += [read_pairs(folder / name, data, labelled=True, like=train[0].columns) for name in data.train[1:]]
@@ -113,7 +114,7 @@ def check_same_kind(path: Path, pairs: Pairs, expect_ids: bool) -> None:
         raise InputError(f"{path}: row {row + 1} is text, but the train file holds token ids; see data.tokens")
 
 
-def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data: Data) -> Dataset:
+def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data: DataSettings) -> Dataset:
     labels = np.concatenate([file.labels for file in train if file.labels is not None])
     if labels.min() == labels.max():
         raise InputError(f"every label is {labels[0]}; both classes are needed")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
+from gaic_lab.arrays import Ints
 
 NEVER_VALIDATED = -1
 """The fold of a row that trains every model: outside the hold-out, or in a fold that is not run."""

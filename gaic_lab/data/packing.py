@@ -4,7 +4,7 @@ from bisect import bisect_left, insort
 
 import numpy as np
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 
 
 def pack(lengths: Ints, width: int) -> tuple[Ints, int]:

@@ -12,7 +12,7 @@ from gaic_lab.data.columns import Names, find_layout, parse_label
 from gaic_lab.data.table import MAX_CELL_CHARACTERS, read_table
 from gaic_lab.errors import InputError
 from gaic_lab.hashing import digest
-from gaic_lab.spec.settings import Reading
+from gaic_lab.spec.settings import ReadingSettings
 
 
 @dataclass(frozen=True)
@@ -43,13 +43,13 @@ def are_ids(sentences: Iterable[str]) -> bool:
 
 
 def read_pairs(
-    path: Path, reading: Reading | None = None, *, labelled: bool | None = None, like: Names | None = None
+    path: Path, reading: ReadingSettings | None = None, *, labelled: bool | None = None, like: Names | None = None
 ) -> Pairs:
     """Read every row or refuse the file. Labels are required if `labelled`, and never read if it is False.
 
     `like` is the train file's `columns`, for a file that goes with it.
     """
-    reading = reading or Reading()
+    reading = reading or ReadingSettings()
     table = read_table(path, reading.encoding)
     layout = find_layout(table, reading, labelled, like or {})
     roles = {role: n for role, n in layout.roles.items() if role != "label" or labelled is not False}

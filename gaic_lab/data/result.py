@@ -3,16 +3,15 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
-Scores = NDArray[np.float32]
+from gaic_lab.arrays import LogOdds
 
 
 @dataclass(frozen=True)
 class Result:
-    epochs: Scores = field(default_factory=lambda: np.empty((1, 0), dtype=np.float32))
+    epochs: LogOdds = field(default_factory=lambda: np.empty((1, 0), dtype=np.float32))
     """[epochs, validation rows] log-odds after each epoch."""
-    test: Scores = field(default_factory=lambda: np.empty(0, dtype=np.float32))
+    test: LogOdds = field(default_factory=lambda: np.empty(0, dtype=np.float32))
     """[test rows] log-odds."""
     losses: list[float] = field(default_factory=list)
     """Each epoch's mean training loss."""
@@ -20,11 +19,6 @@ class Result:
     seconds: float = 0.0
 
     @property
-    def valid(self) -> Scores:
+    def valid(self) -> LogOdds:
         """Always the last epoch's: picking the best one would be fitting to the validation labels."""
         return self.epochs[-1]
-
-
-def probability(log_odds: NDArray[np.floating]) -> NDArray[np.float64]:
-    """In fp64, where confident scores still differ."""
-    return np.exp(-np.logaddexp(0, -log_odds.astype(np.float64)))

@@ -17,14 +17,14 @@ MAX_CELL_CHARACTERS = 100_000
 _SAMPLE_LINES = 200
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
-Row = tuple[str, ...]
+TextRow = tuple[str, ...]
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     path: Path
     form: str
-    rows: list[Row]
+    rows: list[TextRow]
     lines: list[int]
     """The line on which each row starts."""
     keyed: bool = False
@@ -34,7 +34,7 @@ class Table:
         return InputError(f"{self.path}, line {self.lines[row]}: {message}")
 
 
-def read_table(path: Path, encoding: str | None = None) -> Table:
+def read_table(path: Path, encoding: str | None = None) -> TextTable:
     """Every row that is not a blank line. Rows may differ in width; cells keep their outer spaces."""
     text = unicodedata.normalize("NFC", read_text(path, encoding))
     if not text or text.isspace():
@@ -45,7 +45,7 @@ def read_table(path: Path, encoding: str | None = None) -> Table:
     return _tab_table(path, text) if delimiter == "\t" else _csv_table(path, text, delimiter)
 
 
-def usual_width(rows: list[Row]) -> int:
+def usual_width(rows: list[TextRow]) -> int:
     """The commonest number of cells; of two that are as common, the larger."""
     widths = Counter(map(len, rows))
     return max(widths, key=lambda width: (widths[width], width))
@@ -66,12 +66,12 @@ def _delimiter(text: str) -> str:
     return "\t" if fits["\t"][0] >= 0.5 else max(fits, key=fits.__getitem__)
 
 
-def _tab_table(path: Path, text: str) -> Table:
+def _tab_table(path: Path, text: str) -> TextTable:
     """In a TSV a quote is usually just a character, so quoting is undone only where a writer clearly applied it."""
     lines = text.split("\n")
     numbers = [number for number, line in enumerate(lines, 1) if "\t" in line or line.strip()]
     rows = [tuple(lines[number - 1].split("\t")) for number in numbers]
-    table = Table(path, "tab-separated", rows, numbers)
+    table = TextTable(path, "tab-separated", rows, numbers)
     if '"' not in text:
         return table
     with_quotes = [cell for row in rows for cell in row if '"' in cell]
@@ -89,7 +89,7 @@ def _tab_table(path: Path, text: str) -> Table:
     return table if swallowed_a_row else quoted
 
 
-def _csv_table(path: Path, text: str, delimiter: str) -> Table:
+def _csv_table(path: Path, text: str, delimiter: str) -> TextTable:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
     rows, lines, line = [], [], 1
     try:
@@ -105,10 +105,10 @@ def _csv_table(path: Path, text: str, delimiter: str) -> Table:
         ) from None
     if not rows:
         raise InputError(f"{path}: the file is empty")
-    return Table(path, f"{DELIMITERS[delimiter]}-separated", rows, lines)
+    return TextTable(path, f"{DELIMITERS[delimiter]}-separated", rows, lines)
 
 
-def _json_table(path: Path, text: str) -> Table:
+def _json_table(path: Path, text: str) -> TextTable:
     is_array = text.lstrip().startswith("[")
     records, lines = [], []
     for number, line in enumerate([text] if is_array else text.split("\n"), 1):
@@ -129,7 +129,7 @@ def _json_table(path: Path, text: str) -> Table:
         raise InputError(f"{path}: the file is empty")
     keys = tuple(dict.fromkeys(key for record in records for key in record))
     rows = [tuple(_json_cell(record.get(key)) for key in keys) for record in records]
-    return Table(path, "JSON", [tuple(map(_json_cell, keys)), *rows], [lines[0], *lines], keyed=True)
+    return TextTable(path, "JSON", [tuple(map(_json_cell, keys)), *rows], [lines[0], *lines], keyed=True)
 
 
 def _json_cell(value: object) -> str:

@@ -8,7 +8,7 @@ from itertools import count
 
 import numpy as np
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 
 SPECIAL_TOKENS = ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "[NO]", "[YES]")
 

@@ -1,1 +1,1 @@
-"""The packed encoder, its heads, and checkpoints in and out."""
+"""The packed encoder, its heads, pretrained checkpoints and their tokenizers."""

@@ -12,8 +12,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Sequences
-from gaic_lab.data.folds import Ints
 from gaic_lab.data.packing import pack, round_up
 from gaic_lab.data.vocabulary import Vocabulary
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 from gaic_lab.data.vocabulary import SPECIAL_TOKENS, UNSPACED, Vocabulary
 from gaic_lab.errors import InputError
 from gaic_lab.files import read_text

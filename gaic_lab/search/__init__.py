@@ -1,1 +1,1 @@
-"""The coordinator: it proposes recipes, plans their jobs, runs them on workers and scores the results."""
+"""Proposing recipes, pruning trials, and recording their scores."""

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from gaic_lab.errors import RunError
-from gaic_lab.search.bench import Bench
-from gaic_lab.search.dispatch import Want
-from gaic_lab.search.mirror import mirror
-from gaic_lab.search.plan import Plan
+from gaic_lab.execution.dispatcher import JobRequest
+from gaic_lab.execution.planner import Plan
+from gaic_lab.execution.worker import Failure
+from gaic_lab.search.context import StudyContext
+from gaic_lab.search.optuna_tables import copy_to_optuna
 from gaic_lab.search.pruning import trails
-from gaic_lab.search.worker import Failure
 from gaic_lab.spec.params import tricks_on
 from gaic_lab.store.artifacts import LostArtifactError
 from gaic_lab.store.live import Live, post_live
@@ -19,11 +19,11 @@ from gaic_lab.store.retention import drop_weights, kept_weights
 from gaic_lab.store.tables import Trial
 
 MOST_FAILURES_IN_A_ROW = 3
-_MIRROR_SECONDS = 10
+_COPY_SECONDS = 10
 
 
 @dataclass
-class Entrant:
+class RunningTrial:
     """A running trial."""
 
     trial: Trial
@@ -33,24 +33,24 @@ class Entrant:
 
     @property
     def folds_left(self) -> list[int]:
-        done = {cell.fold for cell in self.trial.cells}
+        done = {result.fold for result in self.trial.fold_results}
         return [fold for fold in self.plan.folds if fold not in done]
 
-    def wants(self, folds: list[int]) -> Iterator[Want]:
+    def requests(self, folds: list[int]) -> Iterator[JobRequest]:
         name = "lexical" if self.trial.origin == "lexical" else f"trial {self.trial.name}"
         for fold in folds:
             for seed, job in self.plan.folds[fold].items():
-                yield Want(job, f"{name}, fold {fold}" + (f", seed {seed}" if len(self.plan.seeds) > 1 else ""))
+                yield JobRequest(job, f"{name}, fold {fold}" + (f", seed {seed}" if len(self.plan.seeds) > 1 else ""))
 
 
 @dataclass
 class Coordinator:
-    bench: Bench
-    entrants: list[Entrant]
+    context: StudyContext
+    in_progress: list[RunningTrial]
     total: int
     """The trials that there will be in the end, for the progress report."""
     finished: int = 0
-    admit: Callable[[bool], Entrant | None] = lambda early: None
+    admit: Callable[[bool], RunningTrial | None] = lambda early: None
     """Gives a new trial, if one may start now; it is told when a worker is idle."""
     deadline: float = float("inf")
     _failures: list[Trial] = field(default_factory=list)
@@ -59,101 +59,101 @@ class Coordinator:
 
     def run(self) -> bool:
         """Whether the trials ended before the time did."""
-        bench, mirrored = self.bench, time.monotonic()
-        self._with_weights = kept_weights(bench.workspace, roles=("fold",))
+        context, copied = self.context, time.monotonic()
+        self._with_weights = kept_weights(context.workspace, roles=("fold",))
         try:
             while self._settle() and time.monotonic() < self.deadline:
-                bench.dispatcher.advance(self._wants())
+                context.dispatcher.advance(self._requests())
                 live = self._live()
-                post_live(bench.workspace, bench.study, live)
-                bench.options.reporter.show(live)
-                if time.monotonic() - mirrored > _MIRROR_SECONDS:
-                    mirror(bench.workspace, bench.study, bench.file.space)
-                    mirrored = time.monotonic()
+                post_live(context.workspace, context.study, live)
+                context.options.reporter.show(live)
+                if time.monotonic() - copied > _COPY_SECONDS:
+                    copy_to_optuna(context.workspace, context.study, context.file.space)
+                    copied = time.monotonic()
         finally:
-            post_live(bench.workspace, bench.study, None)
-        mirror(bench.workspace, bench.study, bench.file.space)
-        return not self.entrants
+            post_live(context.workspace, context.study, None)
+        copy_to_optuna(context.workspace, context.study, context.file.space)
+        return not self.in_progress
 
     def _settle(self) -> bool:
         """Take in every finished fold and every trial that may start. Returns whether work is left."""
-        early = self.bench.dispatcher.starved
+        early = self.context.dispatcher.starved
         while True:
-            for entrant in self.entrants:
-                self._review(entrant)
-            self.entrants = [entrant for entrant in self.entrants if entrant.trial.state == "running"]
+            for running in self.in_progress:
+                self._review(running)
+            self.in_progress = [running for running in self.in_progress if running.trial.state == "running"]
             newcomer = self.admit(early) if time.monotonic() < self.deadline else None
             if newcomer is None:
-                return bool(self.entrants)
-            self.entrants.append(newcomer)
+                return bool(self.in_progress)
+            self.in_progress.append(newcomer)
             early = False
 
-    def _wants(self) -> Iterator[Want]:
+    def _requests(self) -> Iterator[JobRequest]:
         """A trial that may be pruned runs a fold at a time, unless a worker would otherwise idle."""
-        for entrant in self.entrants:
-            yield from entrant.wants(entrant.folds_left[: 1 if entrant.rivals else None])
-        for entrant in self.entrants:
-            yield from entrant.wants(entrant.folds_left)
+        for running in self.in_progress:
+            yield from running.requests(running.folds_left[: 1 if running.rivals else None])
+        for running in self.in_progress:
+            yield from running.requests(running.folds_left)
 
-    def _review(self, entrant: Entrant) -> None:
+    def _review(self, running: RunningTrial) -> None:
         """Folds are scored in order, however they finish, so that a trial is always pruned at the same point."""
-        bench, trial, plan = self.bench, entrant.trial, entrant.plan
-        if any(rival.state == "running" for rival in entrant.rivals):
+        context, trial, plan = self.context, running.trial, running.plan
+        if any(rival.state == "running" for rival in running.rivals):
             return
-        for fold in entrant.folds_left:
+        for fold in running.folds_left:
             jobs = plan.folds[fold].values()
-            if missing := [job for job in jobs if not bench.dispatcher.has(job)]:
-                if failure := next(filter(None, map(bench.dispatcher.failure, missing)), None):
-                    self._fail(entrant, failure)
+            if missing := [job for job in jobs if not context.dispatcher.has(job)]:
+                if failure := next(filter(None, map(context.dispatcher.failure, missing)), None):
+                    self._fail(running, failure)
                 return
             try:
-                bench.ledger.add_fold(trial, plan, fold)
+                context.recorder.add_fold(trial, plan, fold)
             except LostArtifactError:
-                bench.dispatcher.forget()
-                bench.ledger.reopen(trial, plan)
+                context.dispatcher.forget()
+                context.recorder.reopen(trial, plan)
                 return
-            if not entrant.folds_left:
-                bench.ledger.close(trial, "reference" if trial.origin == "lexical" else "complete")
-            elif trails(trial, entrant.rivals, bench.study.metric):
-                bench.ledger.close(trial, "pruned", "it trails the earlier trials on these folds")
+            if not running.folds_left:
+                context.recorder.close(trial, "reference" if trial.origin == "lexical" else "complete")
+            elif trails(trial, running.rivals, context.study.metric):
+                context.recorder.close(trial, "pruned", "it trails the earlier trials on these folds")
             else:
-                bench.ledger.save(trial)
+                context.recorder.save(trial)
                 continue
             self._failures.clear()
-            self._end(entrant)
+            self._end(running)
             return
 
-    def _fail(self, entrant: Entrant, failure: Failure) -> None:
-        trial = entrant.trial
+    def _fail(self, running: RunningTrial, failure: Failure) -> None:
+        trial = running.trial
         trial.failure, trial.retry = failure.reason, failure.kind != "recipe"
-        self.bench.ledger.close(trial, "failed", f"{failure.reason}\n{failure.log}".rstrip())
-        self._end(entrant)
+        self.context.recorder.close(trial, "failed", f"{failure.reason}\n{failure.log}".rstrip())
+        self._end(running)
         self._failures.append(trial)
         if len(self._failures) >= MOST_FAILURES_IN_A_ROW:
             raise RunError(
                 f"{len(self._failures)} trials failed in a row, the last with: {trial.failure}. "
-                f"Read `gaic-lab study show {self.bench.study.name} --trial {trial.name}`, mend the cause and run again"
+                f"Read `gaic-lab study show {trial.study.name} --trial {trial.name}`, mend the cause and run again"
             )
 
-    def _end(self, entrant: Entrant) -> None:
-        bench, trial = self.bench, entrant.trial
+    def _end(self, running: RunningTrial) -> None:
+        context, trial = self.context, running.trial
         self.finished += trial.origin != "lexical"
-        if entrant.rivals:
-            self._shares_run.append(1 - len(entrant.folds_left) / len(entrant.plan.folds))
-        self._with_weights |= {key for key, role in entrant.plan.roles.items() if role != "pretraining"}
-        drop_weights(bench.workspace, self._with_weights)
-        bench.options.reporter.say(_describe(trial, len(entrant.plan.folds)))
+        if running.rivals:
+            self._shares_run.append(1 - len(running.folds_left) / len(running.plan.folds))
+        self._with_weights |= {key for key, role in running.plan.roles.items() if role != "pretraining"}
+        drop_weights(context.workspace, self._with_weights)
+        context.options.reporter.say(_describe(trial, len(running.plan.folds)))
 
     def _live(self) -> Live:
         """The time left is the folds yet to run, less the share that pruning has been saving, at the pace so far."""
-        bench, jobs = self.bench, self.bench.dispatcher.live_jobs()
+        context, jobs = self.context, self.context.dispatcher.live_jobs()
         left = None
-        if paces := bench.dispatcher.fold_seconds:
-            trained = [entrant for entrant in self.entrants if entrant.trial.origin != "lexical"]
-            unborn = (self.total - self.finished - len(trained)) * len(bench.planner.parts) * len(bench.file.seeds)
-            folds = sum(len(entrant.folds_left) * len(entrant.plan.seeds) for entrant in trained)
+        if paces := context.dispatcher.fold_seconds:
+            trained = [running for running in self.in_progress if running.trial.origin != "lexical"]
+            unborn = (self.total - self.finished - len(trained)) * len(context.planner.parts) * len(context.file.seeds)
+            folds = sum(len(running.folds_left) * len(running.plan.seeds) for running in trained)
             folds_left = folds + unborn * fmean(self._shares_run or [1]) - sum(job.done for job in jobs)
-            left = max(0, min(folds_left * fmean(paces) / bench.pool.size, self.deadline - time.monotonic()))
+            left = max(0, min(folds_left * fmean(paces) / context.pool.size, self.deadline - time.monotonic()))
         return Live(self.finished, self.total, left, jobs)
 
 

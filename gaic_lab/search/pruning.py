@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gaic_lab.spec.metrics import AUC, Metric
 from gaic_lab.store.tables import Trial
+from gaic_lab.tasks.metrics import AUC, Metric
 
 _FEWEST_RIVALS = 3
 

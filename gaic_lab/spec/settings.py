@@ -78,7 +78,7 @@ class Columns(Settings):
     """The test rows' id."""
 
 
-class Reading(Settings):
+class ReadingSettings(Settings):
     """How to read a file whose form cannot be inferred."""
 
     columns: Columns = Columns()
@@ -118,7 +118,7 @@ class Tokenising(Settings):
     """Rarer tokens share the unknown token's embedding."""
 
 
-class Data(Tokenising, Reading):
+class DataSettings(Tokenising, ReadingSettings):
     train: Annotated[Paths, Field(min_length=1)]
     """The labelled file, or a list of them."""
     test: PathName | None = None

@@ -15,7 +15,7 @@ from gaic_lab.errors import InputError, suggest
 from gaic_lab.files import read_text
 from gaic_lab.spec.params import Params, is_switch
 from gaic_lab.spec.recipe import Recipe, T, idle_because
-from gaic_lab.spec.settings import Data, Precision, Search, Seed, Settings, Tokenising
+from gaic_lab.spec.settings import DataSettings, Precision, Search, Seed, Settings, Tokenising
 from gaic_lab.spec.space import DECIDING, Range, Space
 
 _SEARCHABLE = ("model", "pretrain", "finetune", "tricks")
@@ -46,7 +46,7 @@ class StudyFile(Generic[T]):
     path: Path
     text: str
     heading: Heading
-    data: Data
+    data: DataSettings
     search: Search
     space: Space
     teacher: Params | None
@@ -87,7 +87,7 @@ def _parse(path: Path, text: str, tricks: TrickTable[T]) -> StudyFile[T]:
         if key not in known:
             raise InputError(f"unknown key {key}; {suggest(key, known)}")
     heading = Heading.parse({"name": path.stem} | {k: v for k, v in tables.items() if k in Heading.model_fields}, "")
-    data = Data.parse(tables.get("data", {}), "data")
+    data = DataSettings.parse(tables.get("data", {}), "data")
     tokenising = {"data": data.model_dump(include=set(Tokenising.model_fields), exclude_none=True)}
     space = Space.parse(tokenising | {key: tables[key] for key in _SEARCHABLE if key in tables})
     teacher = None

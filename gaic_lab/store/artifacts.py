@@ -10,10 +10,11 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from gaic_lab.arrays import LogOdds
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.dataset import Dataset, Split, Texts
-from gaic_lab.data.form import Form
-from gaic_lab.data.result import Result, Scores
+from gaic_lab.data.result import Result
+from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.errors import RunError
 from gaic_lab.files import written_whole
@@ -68,7 +69,7 @@ class Artifacts:
         with self._open("results", key) as file:
             return Result(np.concatenate([file["earlier"], file["valid"][None]]), file["test"], **_facts(file))
 
-    def scores(self, key: str, rows: str) -> Scores:
+    def scores(self, key: str, rows: str) -> LogOdds:
         """Just the `valid` or the `test` log-odds of a result."""
         with self._open("results", key) as file:
             return file[rows]
@@ -87,12 +88,17 @@ class Artifacts:
         with self._open("data", key) as file:
             return Split(file["labels"], file["folds"], file["groups"])
 
-    def save_form(self, form: Form) -> None:
-        self._save("forms", form.key, {"header": form.header, "ids": form.ids}, order=form.order)
+    def save_format(self, submission_format: SubmissionFormat) -> None:
+        self._save(
+            "forms",
+            submission_format.key,
+            {"header": submission_format.header, "ids": submission_format.ids},
+            order=submission_format.order,
+        )
 
-    def form(self, key: str) -> Form:
+    def submission_format(self, key: str) -> SubmissionFormat:
         with self._open("forms", key) as file:
-            return Form(order=file["order"], **_facts(file))
+            return SubmissionFormat(order=file["order"], **_facts(file))
 
     def save_corpus(self, key: str, corpus: Corpus) -> None:
         facts = {name: getattr(corpus, name) for name in ("train_rows", "test_rows", "max_length")}

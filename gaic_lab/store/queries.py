@@ -11,9 +11,9 @@ from sqlalchemy.orm import selectinload, undefer_group
 from sqlalchemy.orm.attributes import set_committed_value
 
 from gaic_lab.errors import InputError, suggest
-from gaic_lab.spec.metrics import AUC, Metric
-from gaic_lab.store.tables import LEXICAL, Data, Study, Submission, Trial
+from gaic_lab.store.tables import LEXICAL, DataVersion, Study, Submission, Trial
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.metrics import AUC, Metric
 
 NO_STUDIES = "no study has run in this folder; try `gaic-lab study run` for the demo, or `gaic-lab study init`"
 _STATES = ("complete", "running", "pruned", "failed", "reference")
@@ -53,11 +53,11 @@ def load_trials(workspace: Workspace, *conditions: ColumnElement[bool], detail: 
     """In the order of their making. Only with `detail` are their cells, jobs and logs there."""
     query = select(Trial).where(*conditions).order_by(Trial.id)
     if detail:
-        query = query.options(undefer_group("detail"), selectinload(Trial.cells))
+        query = query.options(undefer_group("detail"), selectinload(Trial.fold_results))
     with workspace.session() as session:
         trials = list(session.scalars(query))
         # For thousands of trials that share a few of these, SQLAlchemy's own loaders are several times slower.
-        data_by_key = {data.key: data for data in session.scalars(select(Data))}
+        data_by_key = {data.key: data for data in session.scalars(select(DataVersion))}
         study_by_id = {study.id: study for study in session.scalars(select(Study))}
         trials = [trial for trial in trials if trial.study_id in study_by_id]  # It may just have been deleted.
         for trial in trials:
@@ -72,7 +72,7 @@ def in_detail(workspace: Workspace, trials: Sequence[Trial]) -> list[Trial]:
 
 
 def on_same_folds(study: Study) -> ColumnElement[bool]:
-    return Trial.data_key.in_(select(Data.key).where(Data.split_key == study.data.split_key))
+    return Trial.data_key.in_(select(DataVersion.key).where(DataVersion.split_key == study.data.split_key))
 
 
 def find_trial(workspace: Workspace, study: Study, name: str | int | None) -> Trial:
@@ -155,9 +155,9 @@ def trial_record(trial: Trial, metric: Metric) -> dict[str, Any]:
 
 
 def trial_detail(trial: Trial) -> dict[str, Any]:
-    cell_fields = ("fold", "seed", "auc", "aucs", "losses", "report", "seconds", "job")
+    fields = ("fold", "seed", "auc", "aucs", "losses", "report", "seconds", "job")
     more = {name: getattr(trial, name) for name in ("precision", "teacher", "pretraining_losses", "versions", "log")}
-    folds = [{name: getattr(cell, name) for name in cell_fields} for cell in trial.cells]
+    folds = [{name: getattr(result, name) for name in fields} for result in trial.fold_results]
     return trial_record(trial, trial.study.metric) | more | {"folds": folds}
 
 

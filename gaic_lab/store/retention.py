@@ -53,7 +53,7 @@ def collect_garbage(workspace: Workspace, *, delete: bool) -> list[Usage]:
             "checkpoints": {key for t in trials if t.state == "running" or t.retry for key in t.jobs},
             "results": {key for trial in trials for key in trial.jobs},
             "data": {trial.data_key for trial in trials} | {study.data_key for study in known},
-            "forms": {study.form_key or "" for study in known},
+            "forms": {study.format_key or "" for study in known},
             "corpora": set(),
         }
         return [_sweep(workspace.artifact_folder / kind, keys, delete) for kind, keys in wanted.items()]

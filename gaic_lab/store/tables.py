@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Literal
 from sqlalchemy import JSON, Float, ForeignKey, String, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from gaic_lab.spec.metrics import METRICS, Metric
+from gaic_lab.tasks.metrics import METRICS, Metric
 
 State = Literal["complete", "running", "pruned", "failed", "reference"]
 Origin = Literal["baseline", "block", "search", "try", "ablate", "confirm", "import", "lexical"]
@@ -18,7 +18,7 @@ LEXICAL = -1
 """The number of a study's lexical reference."""
 
 
-class Table(DeclarativeBase):
+class TableBase(DeclarativeBase):
     type_annotation_map: ClassVar = {
         float: Float,
         State: String,
@@ -28,7 +28,7 @@ class Table(DeclarativeBase):
     }
 
 
-class Data(Table):
+class DataVersion(TableBase):
     """One version of a study's pairs and folds. The pairs themselves are an artifact under the same key."""
 
     __tablename__ = "lab_data"
@@ -39,7 +39,7 @@ class Data(Table):
     report: Mapped[dict[str, Any]]
 
 
-class Study(Table):
+class Study(TableBase):
     __tablename__ = "lab_studies"
     __table_args__ = ({"sqlite_autoincrement": True},)
 
@@ -51,29 +51,29 @@ class Study(Table):
     """The study file as it was last run."""
     inputs: Mapped[list[Any]]
     """The files that it reads, which no output may overwrite."""
-    data_key: Mapped[str] = mapped_column(ForeignKey(Data.key))
-    form_key: Mapped[str | None]
+    data_key: Mapped[str] = mapped_column(ForeignKey(DataVersion.key))
+    format_key: Mapped[str | None] = mapped_column("form_key")
     """The artifact that holds the submission's form, given a test file."""
     metric_name: Mapped[str]
     keep: Mapped[int]
     teacher: Mapped[dict[str, Any]]
     last_run: Mapped[datetime]
 
-    data: Mapped[Data] = relationship(lazy="joined")
+    data: Mapped[DataVersion] = relationship(lazy="joined")
 
     @property
     def metric(self) -> Metric:
         return METRICS[self.metric_name]
 
 
-class Trial(Table):
+class Trial(TableBase):
     __tablename__ = "lab_trials"
     __table_args__ = (UniqueConstraint("study_id", "number", "data_key"), {"sqlite_autoincrement": True})
 
     id: Mapped[int] = mapped_column(primary_key=True)
     study_id: Mapped[int] = mapped_column(ForeignKey(Study.id, ondelete="CASCADE"))
     number: Mapped[int]
-    data_key: Mapped[str] = mapped_column(ForeignKey(Data.key))
+    data_key: Mapped[str] = mapped_column(ForeignKey(DataVersion.key))
     state: Mapped[State]
     origin: Mapped[Origin]
     identity: Mapped[str]
@@ -100,8 +100,10 @@ class Trial(Table):
     log: Mapped[str] = mapped_column(default="", deferred_group="detail")
 
     study: Mapped[Study] = relationship()
-    data: Mapped[Data] = relationship()
-    cells: Mapped[list[Cell]] = relationship(order_by="Cell.fold, Cell.seed", cascade="all, delete-orphan")
+    data: Mapped[DataVersion] = relationship()
+    fold_results: Mapped[list[FoldResult]] = relationship(
+        order_by="FoldResult.fold, FoldResult.seed", cascade="all, delete-orphan"
+    )
 
     @property
     def name(self) -> str:
@@ -110,6 +112,11 @@ class Trial(Table):
     @property
     def full_name(self) -> str:
         return f"{self.study.name}:{self.name}"
+
+    @property
+    def has_recipe(self) -> bool:
+        """Whether gaic-lab trained it from a recipe, unlike a reference or an import."""
+        return self.origin not in ("lexical", "import")
 
     @property
     def is_whole(self) -> bool:
@@ -124,7 +131,7 @@ class Trial(Table):
         return fsum(folds) / len(folds) if folds else None
 
 
-class Cell(Table):
+class FoldResult(TableBase):
     """One fold of a trial under one seed."""
 
     __tablename__ = "lab_folds"
@@ -143,7 +150,7 @@ class Cell(Table):
     """Its own, its teachers' and its share of the pretraining's."""
 
 
-class Submission(Table):
+class Submission(TableBase):
     __tablename__ = "lab_submissions"
     __table_args__ = ({"sqlite_autoincrement": True},)
 

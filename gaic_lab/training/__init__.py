@@ -1,1 +1,1 @@
-"""One loop for pretraining and fine-tuning, and the jobs that call it."""
+"""One loop for pretraining and fine-tuning, and the interface through which tricks change it."""

@@ -10,7 +10,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from gaic_lab.data.result import Scores
+from gaic_lab.arrays import LogOdds
 from gaic_lab.files import written_whole
 from gaic_lab.training.step import Stepper
 
@@ -24,7 +24,7 @@ class Position:
     """Of the epoch so far."""
     seconds: float = 0.0
     losses: list[float] = field(default_factory=list)
-    predictions: list[Scores] = field(default_factory=list)
+    predictions: list[LogOdds] = field(default_factory=list)
 
 
 def save_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> None:

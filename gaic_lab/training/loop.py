@@ -8,7 +8,7 @@ from pathlib import Path
 
 import torch
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 from gaic_lab.errors import DivergedError
 from gaic_lab.hashing import seed_of, stream
 from gaic_lab.spec.settings import Stage

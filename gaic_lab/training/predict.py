@@ -6,8 +6,7 @@ from contextlib import ExitStack, contextmanager
 import numpy as np
 import torch
 
-from gaic_lab.data.folds import Ints
-from gaic_lab.data.result import Scores
+from gaic_lab.arrays import Ints, LogOdds
 from gaic_lab.errors import DivergedError
 from gaic_lab.model.batch import Packer
 from gaic_lab.training.run import Run
@@ -26,7 +25,7 @@ def final_weights(run: Run) -> Iterator[None]:
         yield
 
 
-def predict(run: Run, pairs: Ints) -> Scores:
+def predict(run: Run, pairs: Ints) -> LogOdds:
     """The log-odds of a match for each pair, averaged over the views that the tricks ask for."""
     if not len(pairs):
         return np.empty(0, dtype=np.float32)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 
 
 @dataclass(frozen=True)

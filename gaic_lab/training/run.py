@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 from torch import Tensor
 
+from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Corpus
-from gaic_lab.data.folds import Ints
 from gaic_lab.data.masking import choose_masked, hide
 from gaic_lab.data.packing import round_up
 from gaic_lab.data.result import Result
 from gaic_lab.model.batch import Batch, Packer
+from gaic_lab.model.device import Device
 from gaic_lab.model.matcher import Logits, Matcher
 from gaic_lab.spec.settings import Stage
-from gaic_lab.training.device import Device
 from gaic_lab.training.rows import Rows
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from torch import Tensor, nn
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 from gaic_lab.model.batch import Batch
 from gaic_lab.model.matcher import Logits
 from gaic_lab.spec.settings import Settings
@@ -18,7 +18,7 @@ from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 
 if TYPE_CHECKING:
-    from gaic_lab.training.jobs import FoldJob, Job
+    from gaic_lab.jobs.job import FoldJob, Job
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ from gaic_lab.tricks.confident_learning import ConfidentLearning
 from gaic_lab.tricks.fgm import Fgm
 from gaic_lab.tricks.label_smoothing import LabelSmoothing
 from gaic_lab.tricks.layer_decay import LayerDecay
+from gaic_lab.tricks.loading import own_tricks
 from gaic_lab.tricks.mixtext import MixText
 from gaic_lab.tricks.mixup import Mixup
-from gaic_lab.tricks.own import own_tricks
 from gaic_lab.tricks.pseudo_labels import PseudoLabels
 from gaic_lab.tricks.rdrop import RDrop
 from gaic_lab.tricks.swap import Swap

@@ -1,6 +1,6 @@
 """Average the predictions for both orders of a pair. It goes with `swap`, which trains on both."""
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Trick
 

@@ -11,10 +11,10 @@ import numpy as np
 from pydantic import Field
 
 from gaic_lab.data.folds import assign_folds
-from gaic_lab.data.noise import label_issues
-from gaic_lab.data.result import probability
+from gaic_lab.data.label_issues import label_issues
 from gaic_lab.hashing import stream
-from gaic_lab.training.jobs import FoldJob, Job, Part
+from gaic_lab.jobs.job import FoldJob, FoldRows, Job
+from gaic_lab.tasks.binary import probability
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Trick
@@ -37,7 +37,7 @@ class ConfidentLearning(Trick):
     def upstream(self, teacher: FoldJob) -> dict[str, Job]:
         rows, labels = teacher.part.train, teacher.part.labels
         folds = self._inner_folds(labels)
-        parts = [Part(rows[folds != k], labels[folds != k], rows[folds == k]) for k in range(self.inner_folds)]
+        parts = [FoldRows(rows[folds != k], labels[folds != k], rows[folds == k]) for k in range(self.inner_folds)]
         return {f"inner {k}": replace(teacher, part=part, inner=True) for k, part in enumerate(parts)}
 
     def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Sequences, spans
-from gaic_lab.data.folds import Ints
 from gaic_lab.model.batch import Batch
 from gaic_lab.model.encoder import PackedEncoder
 from gaic_lab.model.matcher import Logits

@@ -8,9 +8,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from gaic_lab.data.result import probability
+from gaic_lab.jobs.job import FoldJob, Job
 from gaic_lab.spec.settings import Positive
-from gaic_lab.training.jobs import FoldJob, Job
+from gaic_lab.tasks.binary import probability
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Trick

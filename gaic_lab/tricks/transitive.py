@@ -5,8 +5,9 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import spans
-from gaic_lab.data.folds import Ints, components, unordered
+from gaic_lab.data.folds import components, unordered
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Trick

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 
 from gaic_lab.store.live import Live
 from gaic_lab.tui.columns import Column
-from gaic_lab.tui.standings import Row, Standings, state_of
+from gaic_lab.tui.standings import Standings, TrialRow, state_of
 
-Line = Row | str
+Line = TrialRow | str
 """A trial, or the heading that sets a group of them apart."""
 
 _STATES = {"complete", "running", "paused", "pruned", "failed", "reference"}
 
 
-def _test(word: str, standings: Standings, live: Mapping[int, Live]) -> Callable[[Row], bool]:
+def _test(word: str, standings: Standings, live: Mapping[int, Live]) -> Callable[[TrialRow], bool]:
     if word in _STATES:
         return lambda row: state_of(row.trial, live) == word
     if named := [key for key, names in standings.switches.items() if word in names]:
@@ -21,7 +21,7 @@ def _test(word: str, standings: Standings, live: Mapping[int, Live]) -> Callable
     return lambda row: any(map(row.trial.params.get, alike)) or word in row.text
 
 
-def _heading(rows: list[Row], live: Mapping[int, Live]) -> str:
+def _heading(rows: list[TrialRow], live: Mapping[int, Live]) -> str:
     if rows[0].trial.state == "running":
         return f"{' or '.join(sorted({state_of(row.trial, live) for row in rows}))}: scored on the folds so far"
     return "pruned: scored on their first folds only" if rows[0].trial.state == "pruned" else rows[0].trial.state

@@ -9,9 +9,9 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from gaic_lab.display import duration, number, plain, printable, spread
-from gaic_lab.spec.metrics import AUC, Metric
 from gaic_lab.store.live import Live
-from gaic_lab.tui.standings import Row, Standings, state_of
+from gaic_lab.tasks.metrics import AUC, Metric
+from gaic_lab.tui.standings import Standings, TrialRow, state_of
 from gaic_lab.tui.themes import Ink
 
 GAP = 2
@@ -23,8 +23,8 @@ _LEAST_NOTES = 8
 class Column:
     title: str
     width: int
-    cell: Callable[[Row], Text]
-    key: Callable[[Row], Any]
+    cell: Callable[[TrialRow], Text]
+    key: Callable[[TrialRow], Any]
     """None sorts last."""
     descending: bool = False
     """Whether the first sort by it starts with the highest."""
@@ -50,37 +50,37 @@ def columns(standings: Standings, live: Mapping[int, Live], ink: Ink, wide: bool
     metric, best = standings.metric, standings.best
 
     def score_column(of: Metric, need: int) -> Column:
-        def cell(row: Row) -> Text:
+        def cell(row: TrialRow) -> Text:
             style = f"bold {ink.accent}" if row is best else "bold" if row.trial.is_whole else ""
             return Text(number(row.trial.score(of), 5), style if of == metric else "")
 
         return Column(of.label, max(7, len(of.label)), cell, lambda row: row.trial.score(of), of.sign > 0, need=need)
 
     def fold_column(n: int) -> Column:
-        def score(row: Row) -> float | None:
+        def score(row: TrialRow) -> float | None:
             scores = row.trial.fold_scores(metric)
             return scores[n] if n < len(scores) else None
 
         title = f"fold {standings.folds[n]}"
         return Column(title, len(title), lambda row: Text(number(score(row))), score, metric.sign > 0, need=2)
 
-    def rank(row: Row) -> Text:
+    def rank(row: TrialRow) -> Text:
         return Text(str(row.place) if row.trial.state == "complete" else "", ink.muted)
 
-    def state(row: Row) -> Text:
+    def state(row: TrialRow) -> Text:
         return state_text(state_of(row.trial, live), ink)
 
-    def tricks(row: Row) -> Text:
+    def tricks(row: TrialRow) -> Text:
         """Where there is room, each trick has a place of its own."""
         style = ink.primary if row.trial.is_whole else ""
-        if not (aligned and row.trial.params and set(row.marks) <= set(standings.marks)):
+        if not (aligned and row.trial.has_recipe and set(row.marks) <= set(standings.marks)):
             return plain(" ".join(row.marks), style)
         return Text(" ").join(
             plain(mark, style) if mark in row.marks else Text("·".center(cell_len(mark)), ink.faint)
             for mark in standings.marks
         )
 
-    def remarks(row: Row) -> Text:
+    def remarks(row: TrialRow) -> Text:
         parts = (row.trial.failure, ink.bad), (row.trial.note, "italic"), (row.settings, ink.muted)
         return Text("  ").join(plain(text, style) for text, style in parts if text)
 

@@ -42,7 +42,7 @@ class Dialog(ModalScreen[T | None], Generic[T]):
             self.answer(None)
 
 
-class Choice(Dialog[T]):
+class ChoiceDialog(Dialog[T]):
     def __init__(self, title: str, options: Sequence[tuple[Text, T]], current: int = 0) -> None:
         super().__init__()
         self._title, self._options, self._current = title, options, current

@@ -6,7 +6,7 @@ from rich.text import Text
 from gaic_lab.display import duration, plain
 from gaic_lab.store.live import Live
 from gaic_lab.tui.drawing import Card, bar, table
-from gaic_lab.tui.standings import Reading
+from gaic_lab.tui.standings import Snapshot
 from gaic_lab.tui.themes import ink_of
 
 
@@ -15,9 +15,9 @@ class LivePanel(Card):
         super().__init__("", id="live")
         self.display = False
 
-    def follow(self, reading: Reading) -> None:
+    def follow(self, snapshot: Snapshot) -> None:
         """The study on show if it is running or paused, and otherwise any that is running."""
-        standings, live = reading.standings, reading.live
+        standings, live = snapshot.standings, snapshot.live
         if standings is None:
             return self.show(None)
         study = standings.study
@@ -27,7 +27,7 @@ class LivePanel(Card):
         if paused:
             advice = f"{unfinished} unfinished trial(s). To go on: gaic-lab study run {study.file}"
             return self.show(plain(advice), f"Paused: {study.name}")
-        if running := next((one for one in (study, *reading.studies) if one.id in live), None):
+        if running := next((one for one in (study, *snapshot.studies) if one.id in live), None):
             return self.show(self._progress(live[running.id]), f"Running: {running.name}")
         return self.show(None)
 

@@ -12,11 +12,11 @@ from gaic_lab.display import duration, number, plain, spread
 from gaic_lab.store.live import Live
 from gaic_lab.tui.columns import state_text
 from gaic_lab.tui.drawing import Card, Whisker, axis_over, gain_colour, table
-from gaic_lab.tui.standings import Row, Standings, state_of
+from gaic_lab.tui.standings import Standings, TrialRow, state_of
 from gaic_lab.tui.themes import Ink, ink_of
 
 
-def headline(row: Row, standings: Standings, live: Mapping[int, Live], ink: Ink) -> Text:
+def headline(row: TrialRow, standings: Standings, live: Mapping[int, Live], ink: Ink) -> Text:
     trial, metric = row.trial, standings.metric
     score = Text.assemble(f"{metric.label} ", (number(trial.score(metric), 5), "bold"))
     score.append(f" {spread(trial.fold_scores(metric))}".rstrip(), ink.muted)
@@ -35,7 +35,7 @@ class Preview(Horizontal):
             yield Card("", id="against")
         yield Static(id="brief")
 
-    def show(self, row: Row | None, standings: Standings, live: Mapping[int, Live], tie: bool | None) -> None:
+    def show(self, row: TrialRow | None, standings: Standings, live: Mapping[int, Live], tie: bool | None) -> None:
         self.visible = row is not None
         if row is None:
             return
@@ -44,7 +44,7 @@ class Preview(Horizontal):
         facts: dict[str, RenderableType] = {
             "score": headline(row, standings, live, ink),
             "standing": "" if tie is None else _standing(row is best, tie, ink),
-            "tricks": plain(", ".join(row.tricks) or "none", ink.primary) if trial.params else "",
+            "tricks": plain(", ".join(row.tricks) or "none", ink.primary) if trial.has_recipe else "",
             "settings": row.settings,
             "finished": f"{trial.finished:%Y-%m-%d %H:%M}" if trial.finished else "",
             "failure": plain(trial.failure, ink.bad),
@@ -70,7 +70,7 @@ def _standing(is_best: bool, tie: bool, ink: Ink) -> Text:
     return Text("≈ cannot be told from the best", ink.accent) if tie else Text("behind the best by more than noise")
 
 
-def _against(row: Row, rival: Row, standings: Standings, ink: Ink) -> RenderableType:
+def _against(row: TrialRow, rival: TrialRow, standings: Standings, ink: Ink) -> RenderableType:
     metric = standings.metric
     own = row.trial.fold_scores(metric)
     gaps = [a - b for a, b in zip(own, rival.trial.fold_scores(metric), strict=False)]

@@ -17,11 +17,11 @@ from gaic_lab.store.edits import set_note
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tui import keys
 from gaic_lab.tui.background import EXPLAINED, IMPORTING, Change, Reader, in_thread, tell
-from gaic_lab.tui.dialogs import Choice, Help, Question
+from gaic_lab.tui.dialogs import ChoiceDialog, Help, Question
 from gaic_lab.tui.live_panel import LivePanel
 from gaic_lab.tui.pages.leaderboard import LeaderboardPage
-from gaic_lab.tui.standings import Reading, View, read
-from gaic_lab.tui.submitting import Order, SubmitDialog, submit
+from gaic_lab.tui.standings import Snapshot, View, read
+from gaic_lab.tui.submitting import SubmitDialog, SubmitRequest, submit
 from gaic_lab.tui.themes import ink_of
 from gaic_lab.tui.top_bar import TopBar
 from gaic_lab.tui.trial_list import TrialList
@@ -54,7 +54,7 @@ class LabScreen(Screen[None]):
     def __init__(self, workspace: Workspace, study: str | None) -> None:
         super().__init__()
         self._workspace, self._study, self._across = workspace, study, False
-        self._reading, self._reader, self._fault = Reading(), Reader(self, self._unreadable), ""
+        self._snapshot, self._reader, self._fault = Snapshot(), Reader(self, self._unreadable), ""
         self._leaderboard = LeaderboardPage(workspace)
         self._pages: dict[str, Page[Any]] = {}
         self._page = "leaderboard"
@@ -73,23 +73,23 @@ class LabScreen(Screen[None]):
         self.app.theme_changed_signal.subscribe(self, lambda _: self._draw())
 
     def on_resize(self) -> None:
-        self.query_one(LivePanel).follow(self._reading)
+        self.query_one(LivePanel).follow(self._snapshot)
 
     def poll(self) -> None:
         if not self._reader.busy:
-            self._read(self._reading)
+            self._read(self._snapshot)
 
     def reload(self) -> None:
-        self._read(replace(self._reading, stamp=None))
+        self._read(replace(self._snapshot, stamp=None))
 
-    def _read(self, last: Reading) -> None:
+    def _read(self, last: Snapshot) -> None:
         wanted = self._study, self._across
         self._reader.read(wanted, partial(read, self._workspace, *wanted, last), self._arrived)
 
-    def _arrived(self, reading: Reading) -> None:
-        changed, self._reading, self._fault = reading != self._reading, reading, ""
-        if reading.standings:
-            self._study = reading.standings.study.name
+    def _arrived(self, snapshot: Snapshot) -> None:
+        changed, self._snapshot, self._fault = snapshot != self._snapshot, snapshot, ""
+        if snapshot.standings:
+            self._study = snapshot.standings.study.name
         else:
             self.query_one("#welcome", Static).update(lines(_WELCOME))
         if changed:
@@ -105,18 +105,18 @@ class LabScreen(Screen[None]):
             self.reload()
 
     def _view(self) -> View | None:
-        standings, board = self._reading.standings, self._leaderboard
+        standings, board = self._snapshot.standings, self._leaderboard
         if standings is None:
             return None
-        return View(self._workspace, standings, self._reading.live, board.selected, board.marked)
+        return View(self._workspace, standings, self._snapshot.live, board.selected, board.marked)
 
     def _draw(self) -> None:
-        standings = self._reading.standings
+        standings = self._snapshot.standings
         self.query_one(TopBar).show(standings.study.name if standings else None, self._page)
-        self.query_one(LivePanel).follow(self._reading)
+        self.query_one(LivePanel).follow(self._snapshot)
         self.query_one("#welcome").display = standings is None
         if standings:
-            self._leaderboard.show(standings, self._reading.live)
+            self._leaderboard.show(standings, self._snapshot.live)
         pages: dict[str, LeaderboardPage | Page[Any]] = {"leaderboard": self._leaderboard, **self._pages}
         for name, page in pages.items():
             shown = standings is not None and name == self._page
@@ -136,8 +136,8 @@ class LabScreen(Screen[None]):
         if action == "note" and self._page not in ("leaderboard", "trial"):
             return False
         if action == "pick_study":
-            return bool(self._reading.studies)
-        return action not in ("open", "note", "submit", "across") or self._reading.standings is not None
+            return bool(self._snapshot.studies)
+        return action not in ("open", "note", "submit", "across") or self._snapshot.standings is not None
 
     def action_open(self, name: str) -> None:
         self._page = name
@@ -179,14 +179,14 @@ class LabScreen(Screen[None]):
                 self.reload()
 
         options = []
-        for study in self._reading.studies:
-            when = "running" if study.id in self._reading.live else f"{study.last_run:%Y-%m-%d %H:%M}"
+        for study in self._snapshot.studies:
+            when = "running" if study.id in self._snapshot.live else f"{study.last_run:%Y-%m-%d %H:%M}"
             label = plain(study.name)
             label.truncate(24, overflow="ellipsis", pad=True)
             label.append(f" {study.data.report['rows']:>9,} rows  {when}", ink_of(self.app).muted)
             options.append((label, study.name))
         current = next((n for n, (_, name) in enumerate(options) if name == self._study), 0)
-        self.app.push_screen(Choice("Open a study", options, current), chosen)
+        self.app.push_screen(ChoiceDialog("Open a study", options, current), chosen)
 
     def action_note(self) -> None:
         if (row := self._leaderboard.selected) is None:
@@ -202,13 +202,13 @@ class LabScreen(Screen[None]):
         if (view := self._view()) is None:
             return
 
-        def ordered(order: Order | None) -> None:
-            if order:
-                if order.method:
+        def requested(request: SubmitRequest | None) -> None:
+            if request:
+                if request.method:
                     self.notify("Fitting the blend…", timeout=2)
-                self.post_message(Change(partial(submit, view, order)))
+                self.post_message(Change(partial(submit, view, request)))
 
-        self.app.push_screen(SubmitDialog(view), ordered)
+        self.app.push_screen(SubmitDialog(view), requested)
 
     @work
     async def on_change(self, change: Change) -> None:

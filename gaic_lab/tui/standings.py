@@ -16,7 +16,7 @@ _LEADERS = 200
 """The trials whose recipes decide which tricks and settings get a place in the list."""
 
 
-class Row:
+class TrialRow:
     """A trial in the list. Of thousands, few are ever drawn, so its words are made on demand."""
 
     def __init__(self, standings: "Standings", trial: Trial, place: int) -> None:
@@ -39,7 +39,7 @@ class Row:
     def settings(self) -> str:
         """Those that vary in the study."""
         trial = self.trial
-        if not trial.params:
+        if not trial.has_recipe:
             return WITHOUT_RECIPE[trial.origin]
         words = [setting(key, trial.params[key]) for key in self._varied if key in trial.params]
         return " ".join([*words, *([f"{len(trial.seeds)} seeds"] if len(trial.seeds) > 1 else [])])
@@ -57,11 +57,11 @@ class Standings:
         self.board, self.across, self.submissions = board, across, submissions
         self.study, self.metric = board.study, board.metric
         self.folds: list[int] = board.study.data.report["folds"]
-        recipes = [trial.params for trial in board.trials[:_LEADERS] if trial.params]
+        recipes = [trial.params for trial in board.trials[:_LEADERS] if trial.has_recipe]
         self.marks = sorted({mark for recipe in recipes for mark in marks(recipe)})
         self.varied = varied_settings(recipes)
-        self.rows = [Row(self, trial, place) for place, trial in enumerate(board.trials, 1)]
-        self.by_state: dict[str, list[Row]] = {}
+        self.rows = [TrialRow(self, trial, place) for place, trial in enumerate(board.trials, 1)]
+        self.by_state: dict[str, list[TrialRow]] = {}
         for row in self.rows:
             self.by_state.setdefault(row.trial.state, []).append(row)
         self.best = next(iter(self.by_state.get("complete", [])), None)
@@ -74,7 +74,7 @@ class Standings:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Snapshot:
     """The workspace at one moment."""
 
     stamp: object = None
@@ -91,8 +91,8 @@ class View:
     workspace: Workspace
     standings: Standings
     live: Mapping[int, Live]
-    selected: Row | None
-    marked: list[Row]
+    selected: TrialRow | None
+    marked: list[TrialRow]
     """Best first."""
 
 
@@ -100,7 +100,7 @@ def state_of(trial: Trial, live: Mapping[int, Live]) -> str:
     return "paused" if trial.state == "running" and trial.study_id not in live else trial.state
 
 
-def read(workspace: Workspace, name: str | None, across: bool, last: Reading) -> Reading:
+def read(workspace: Workspace, name: str | None, across: bool, last: Snapshot) -> Snapshot:
     """The database is opened only if it has changed since `last`, so that watching does not hold up a run."""
     change = queries.last_change(workspace)
     if last.stamp != (change, name, across):
@@ -109,7 +109,7 @@ def read(workspace: Workspace, name: str | None, across: bool, last: Reading) ->
             board = queries.leaderboard(workspace, name, across=across)
             standings = Standings(board, across, _submissions(workspace, board.study, across))
             name = board.study.name
-        last = Reading((change, name, across), studies, standings)
+        last = Snapshot((change, name, across), studies, standings)
     return replace(last, live={study.id: live for study in last.studies if (live := read_live(workspace, study))})
 
 

@@ -10,7 +10,7 @@ from textual.widgets import Checkbox
 from gaic_lab.display import number, plain
 from gaic_lab.store.tables import Trial
 from gaic_lab.tui.background import IMPORTING
-from gaic_lab.tui.dialogs import Choice
+from gaic_lab.tui.dialogs import ChoiceDialog
 from gaic_lab.tui.standings import View
 
 if TYPE_CHECKING:
@@ -19,23 +19,25 @@ if TYPE_CHECKING:
 _BLENDS: dict["Method", str] = {"hill": "fitted weights", "mean": "equal weights", "rank": "mean of ranks"}
 
 
-class Order(NamedTuple):
+class SubmitRequest(NamedTuple):
     trials: list[Trial]
     method: "Method | None"
     zipped: bool = False
 
 
-class SubmitDialog(Choice[Order]):
+class SubmitDialog(ChoiceDialog[SubmitRequest]):
     BINDINGS: ClassVar = [Binding("z", "zip")]
 
     def __init__(self, view: View) -> None:
-        options: list[tuple[Text, Order]] = []
+        options: list[tuple[Text, SubmitRequest]] = []
         if view.selected:
-            options.append((plain(f"Trial {view.selected.name}"), Order([view.selected.trial], None)))
+            options.append((plain(f"Trial {view.selected.name}"), SubmitRequest([view.selected.trial], None)))
         marked = [row.trial for row in view.marked] if len(view.marked) > 1 else []
         current = len(options) if marked else 0
         members = f"the {len(marked)} marked trials" if marked else "the best trials"
-        options += [(Text(f"Blend of {members}: {how}"), Order(marked, method)) for method, how in _BLENDS.items()]
+        options += [
+            (Text(f"Blend of {members}: {how}"), SubmitRequest(marked, method)) for method, how in _BLENDS.items()
+        ]
         super().__init__("Write a submission", options, current)
 
     def extras(self) -> ComposeResult:
@@ -44,20 +46,20 @@ class SubmitDialog(Choice[Order]):
     def action_zip(self) -> None:
         self.query_one(Checkbox).toggle()
 
-    def answer(self, value: Order | None) -> None:
+    def answer(self, value: SubmitRequest | None) -> None:
         super().answer(value and value._replace(zipped=self.query_one(Checkbox).value))
 
 
-def submit(view: View, order: Order) -> str:
+def submit(view: View, request: SubmitRequest) -> str:
     """Slow. Returns what to tell the user."""
     with IMPORTING:
-        from gaic_lab.analysis.public import made_of
-        from gaic_lab.analysis.submit import choose, write_submission
+        from gaic_lab.analysis.selection import choose, write_submission
+        from gaic_lab.analysis.submission_log import made_of
 
     board, metric = view.standings.board, view.standings.metric
-    entry = choose(view.workspace, board, order.trials, order.method)
-    written = write_submission(view.workspace, entry, zipped=order.zipped)
-    message = f"Wrote {written.file} from {made_of(written)}: {metric.label} {number(entry.score, 5)}"
-    if entry.blend:
-        return f"{message} cross-fitted, against {number(entry.single_score, 5)} for its best trial."
+    selection = choose(view.workspace, board, request.trials, request.method)
+    written = write_submission(view.workspace, selection, zipped=request.zipped)
+    message = f"Wrote {written.file} from {made_of(written)}: {metric.label} {number(selection.score, 5)}"
+    if selection.blend:
+        return f"{message} cross-fitted, against {number(selection.single_score, 5)} for its best trial."
     return f"{message}."

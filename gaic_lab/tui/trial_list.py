@@ -15,7 +15,7 @@ from textual.strip import Strip
 
 from gaic_lab.tui.arrange import Line
 from gaic_lab.tui.columns import GAP, Column, fitting
-from gaic_lab.tui.standings import Row
+from gaic_lab.tui.standings import TrialRow
 from gaic_lab.tui.themes import ink_of
 
 _GUTTER = 2
@@ -56,16 +56,16 @@ class TrialList(ScrollView, can_focus=True):
         self._cursor = 0
 
     @property
-    def selected(self) -> Row | None:
+    def selected(self) -> TrialRow | None:
         line = self.lines[self._cursor] if self.lines else None
-        return line if isinstance(line, Row) else None
+        return line if isinstance(line, TrialRow) else None
 
     def show(self, lines: list[Line], columns: list[Column], sort: tuple[str, bool], *, from_top: bool) -> None:
         """Unless `from_top`, the cursor stays on its trial and, in a scrolled list, on its line of the screen."""
         was, top = self.selected, 0 if from_top else self.scroll_offset.y
         cursor = 0 if from_top else self._cursor
         if was and not from_top:
-            same = (n for n, line in enumerate(lines) if isinstance(line, Row) and line.trial.id == was.trial.id)
+            same = (n for n, line in enumerate(lines) if isinstance(line, TrialRow) and line.trial.id == was.trial.id)
             cursor = next(same, cursor)
             top += cursor - self._cursor if top else 0
         was_in_sight = from_top or 0 <= self._cursor - self.scroll_offset.y < self._height
@@ -117,7 +117,7 @@ class TrialList(ScrollView, can_focus=True):
                 if at.x < edge or not column.width:
                     self.post_message(self.HeaderClicked(column.title))
                     break
-        elif index < len(self.lines) and isinstance(self.lines[index], Row):
+        elif index < len(self.lines) and isinstance(self.lines[index], TrialRow):
             self._move(index, 1, reveal=False)
             if at.x < _GUTTER + GAP:
                 self.post_message(self.MarkClicked())
@@ -156,7 +156,7 @@ class TrialList(ScrollView, can_focus=True):
             text += Text(" ") + _fit(title, column, extra=1)
         return text
 
-    def _row(self, row: Row) -> Text:
+    def _row(self, row: TrialRow) -> Text:
         ink, tie = ink_of(self.app), self.ties.get(row.trial.id)
         sign = "★" if row.place == 1 and row.trial.state == "complete" else "≈" if tie else " "
         text = Text.assemble(("●" if row.trial.id in self.marked else " ", ink.primary), (sign, ink.accent))

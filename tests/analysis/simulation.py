@@ -9,11 +9,11 @@ from gaic_lab.analysis.compare import difference
 from gaic_lab.analysis.effects import Observation, estimate
 from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.data.dataset import Split
-from gaic_lab.search.propose import candidates
+from gaic_lab.search.proposals import candidates
 from gaic_lab.search.pruning import trails
-from gaic_lab.spec.metrics import AUC
 from gaic_lab.spec.space import Space
 from gaic_lab.store.tables import Trial
+from gaic_lab.tasks.metrics import AUC
 
 PLANTED = {"fgm": 0.006, "vat": 0.003, "swap": 0.001, "transitive": 0.0, "pseudo_labels": -0.003}
 SPACE = Space.parse(

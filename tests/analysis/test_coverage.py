@@ -1,7 +1,7 @@
 from dataclasses import replace
 
 from gaic_lab.analysis.compare import difference
-from gaic_lab.spec.metrics import AUC
+from gaic_lab.tasks.metrics import AUC
 from tests.analysis.simulation import SimulatedStudy, coverage
 
 

@@ -3,18 +3,10 @@ import pytest
 from sklearn import metrics as reference
 
 from gaic_lab.analysis.blend import fit_blend
-from gaic_lab.analysis.metrics import (
-    answers,
-    auc,
-    best_threshold,
-    fold_scores,
-    row_variance,
-    score,
-    score_with_influence,
-)
+from gaic_lab.analysis.scoring import answers, fold_scores, row_variance
 from gaic_lab.data.dataset import Split
-from gaic_lab.data.result import probability
-from gaic_lab.spec.metrics import ACCURACY, AUC, F1, LOG_LOSS
+from gaic_lab.tasks.binary import auc, best_threshold, probability, score, score_with_influence
+from gaic_lab.tasks.metrics import ACCURACY, AUC, F1, LOG_LOSS
 
 REFERENCES = {
     AUC: reference.roc_auc_score,

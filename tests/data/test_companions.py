@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from gaic_lab.data.dataset import load_dataset
-from gaic_lab.data.form import Form
+from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.errors import InputError
-from gaic_lab.spec.settings import Data
+from gaic_lab.spec.settings import DataSettings
 
 TRAIN = "".join(f"ask {n},tell {n},web,{n % 2}\n" for n in range(8))
 
@@ -14,7 +14,9 @@ TRAIN = "".join(f"ask {n},tell {n},web,{n % 2}\n" for n in range(8))
 def read_test(folder, train, test, **settings):
     (folder / "train.csv").write_text(train)
     (folder / "test.csv").write_text(test)
-    _, pairs = load_dataset(Data.parse({"train": "train.csv", "test": "test.csv", "folds": 2} | settings, ""), folder)
+    _, pairs = load_dataset(
+        DataSettings.parse({"train": "train.csv", "test": "test.csv", "folds": 2} | settings, ""), folder
+    )
     return list(zip(pairs.a, pairs.b, strict=True))
 
 
@@ -40,7 +42,7 @@ def test_a_stated_header_never_eats_a_test_row(tmp_path):
 
 
 def test_a_late_file_gets_row_numbers_only_where_the_contest_had_them():
-    late = Form(None, None, np.arange(3))
-    numbered = late.in_manner_of(Form(["row", "p"], ["2", "1"], np.array([1, 0])))
+    late = SubmissionFormat(None, None, np.arange(3))
+    numbered = late.in_manner_of(SubmissionFormat(["row", "p"], ["2", "1"], np.array([1, 0])))
     assert (numbered.header, numbered.ids) == (["row", "p"], ["1", "2", "3"])
-    assert late.in_manner_of(Form(["id", "p"], ["x", "y"], np.arange(2))) is late
+    assert late.in_manner_of(SubmissionFormat(["id", "p"], ["x", "y"], np.arange(2))) is late

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from gaic_lab.data.dataset import load_dataset
 from gaic_lab.data.folds import NEVER_VALIDATED, assign_folds, group_rows
 from gaic_lab.errors import InputError
-from gaic_lab.spec.settings import Data
+from gaic_lab.spec.settings import DataSettings
 
 ROWS = [(f"left {n // 2}", f"right {n}", int(n % 3 == 0)) for n in range(60)]
 PAIRS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40)), min_size=1, max_size=40).map(np.array)
@@ -16,7 +16,7 @@ PAIRS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40)), min_size=1, 
 
 def load(folder, rows=ROWS, **settings):
     (folder / "train.tsv").write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
-    return load_dataset(Data.parse({"train": "train.tsv"} | settings, "data"), folder)[0]
+    return load_dataset(DataSettings.parse({"train": "train.tsv"} | settings, "data"), folder)[0]
 
 
 @given(PAIRS)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from gaic_lab import files
 from gaic_lab.data.pairs import read_pairs
 from gaic_lab.errors import InputError
-from gaic_lab.spec.settings import Reading
+from gaic_lab.spec.settings import ReadingSettings
 
 ROWS = [
     ("今天天气怎么样", "明天会下雨吗", "0"),
@@ -44,7 +44,7 @@ def numbered(name):
 def read(folder, content, labelled=True, **settings):
     path = folder / "pairs.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_pairs(path, Reading.parse(settings, "data"), labelled=labelled)
+    return read_pairs(path, ReadingSettings.parse(settings, "data"), labelled=labelled)
 
 
 def rows_of(pairs):

@@ -9,8 +9,8 @@ from gaic_lab.data.pairs import Pairs
 from gaic_lab.model.base import Base
 from gaic_lab.model.batch import Packer
 from gaic_lab.model.build import build_model
+from gaic_lab.model.corpora import build_corpus
 from gaic_lab.spec.settings import Model, Tokenising
-from gaic_lab.training.corpora import build_corpus
 
 TEXT = Pairs(
     ["play music", "今天天气怎么样", "alarm", "the weather today", "q"],

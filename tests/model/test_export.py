@@ -8,9 +8,9 @@ from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassificatio
 
 from gaic_lab.data.pairs import Pairs
 from gaic_lab.errors import InputError, RunError
+from gaic_lab.inference.export import export_model
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import check_base
-from gaic_lab.model.export import export_model
 from gaic_lab.spec.settings import Model
 from tests.checkpoints import scramble, write_other
 from tests.model.support import IDS, TEXT, assert_close, make, packed

@@ -3,17 +3,17 @@
 import pytest
 
 from gaic_lab.api import InputError, Lab
-from gaic_lab.search.manual import changed
+from gaic_lab.lab.experiments import changed
 from tests.lab import InlinePool
 
 
 def test_an_interrupted_trial_goes_on_when_the_file_changes_back(lab, monkeypatch):
     submit = InlinePool.submit
 
-    def interrupt(pool, order, busy, *, alone):
-        if order.job.title == "fold":
+    def interrupt(pool, assignment, busy, *, alone):
+        if assignment.job.title == "fold":
             raise KeyboardInterrupt
-        return submit(pool, order, busy, alone=alone)
+        return submit(pool, assignment, busy, alone=alone)
 
     with monkeypatch.context() as patch:
         patch.setattr(InlinePool, "submit", interrupt)

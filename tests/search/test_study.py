@@ -9,7 +9,7 @@ import optuna
 import pytest
 import tomli_w
 
-from gaic_lab.search.propose import opening
+from gaic_lab.search.proposals import opening
 from gaic_lab.spec.space import Space
 from gaic_lab.store.queries import load_trials
 from tests import checkpoints
@@ -99,9 +99,9 @@ def test_a_single_fold(lab, split):
 
 def test_several_seeds(lab):
     (trial,) = lab.run("search.seeds = 2").values()
-    cells = lab.json("study", "show", "tiny")["folds"]
-    assert [(cell["fold"], cell["seed"]) for cell in cells] == [(0, 0), (0, 1), (1, 0), (1, 1)]
-    assert trial["auc"] == pytest.approx(sum(cell["auc"] for cell in cells) / 4)
+    fold_results = lab.json("study", "show", "tiny")["folds"]
+    assert [(result["fold"], result["seed"]) for result in fold_results] == [(0, 0), (0, 1), (1, 0), (1, 1)]
+    assert trial["auc"] == pytest.approx(sum(result["auc"] for result in fold_results) / 4)
 
 
 @pytest.mark.parametrize(("metric", "best"), [("log_loss", min), ("f1", max), ("accuracy", max)])
@@ -123,7 +123,9 @@ def test_weights_are_kept_for_the_best_and_the_submitted(lab):
 
     def with_weights():
         trials, artifacts = load_trials(lab.workspace, detail=True), lab.workspace.artifacts
-        return {t.number for t in trials if all(artifacts.weights_path(cell.job).exists() for cell in t.cells)}
+        return {
+            t.number for t in trials if all(artifacts.weights_path(result.job).exists() for result in t.fold_results)
+        }
 
     (best,) = with_weights()
     lab.trained()
@@ -184,10 +186,10 @@ def test_a_ready_study_runs_at_tiny_size(lab, path):
 def test_an_idle_worker_starts_a_later_trials_pretraining(lab, monkeypatch):
     waiting, submit = [], InlinePool.submit
 
-    def hold_until_both_work(pool, order, busy, *, alone):
-        done = submit(pool, order, busy, alone=alone) if order.job.title != "pretraining" else Future()
+    def hold_until_both_work(pool, assignment, busy, *, alone):
+        done = submit(pool, assignment, busy, alone=alone) if assignment.job.title != "pretraining" else Future()
         if not done.done():
-            waiting.append((order, done))
+            waiting.append((assignment, done))
         for held, pending in waiting if len(waiting) == 2 else []:
             if not pending.done():
                 pending.set_result(submit(pool, held, busy, alone=alone).result())

@@ -11,7 +11,7 @@ from alembic.migration import MigrationContext
 from gaic_lab.errors import InputError
 from gaic_lab.store import database
 from gaic_lab.store.queries import studies
-from gaic_lab.store.tables import Table
+from gaic_lab.store.tables import TableBase
 
 
 def sql(path, statement):
@@ -22,7 +22,7 @@ def sql(path, statement):
 def test_the_migrations_build_exactly_the_tables(tmp_path):
     with database.open_database(tmp_path / "lab.db").connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": database.VERSION_TABLE})
-        assert compare_metadata(context, Table.metadata) == []
+        assert compare_metadata(context, TableBase.metadata) == []
 
 
 def test_a_newer_database_is_refused_untouched(lab):

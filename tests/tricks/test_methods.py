@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from gaic_lab.hashing import stream
+from gaic_lab.jobs.job import JobContext
 from gaic_lab.model.losses import divergence, supervised_loss
-from gaic_lab.training.jobs import Site
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.trick import Step
 from gaic_lab.tricks import TRICKS
@@ -34,7 +34,7 @@ def trained(big):
     _, planner = big
     job = first_job(planner)
     compute(planner, job)
-    run = job.begin(Site(planner.artifacts), planner.corpus(job.corpus), job, 0)
+    run = job.begin(JobContext(planner.artifacts), planner.corpus(job.corpus), job, 0)
     run.model.eval()
     return run, Rows.labelled(run.corpus.pairs[job.part.train], job.part.labels)
 

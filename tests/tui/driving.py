@@ -12,7 +12,7 @@ from textual.pilot import Pilot
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tui.app import LabApp
-from gaic_lab.tui.standings import Row
+from gaic_lab.tui.standings import TrialRow
 from gaic_lab.tui.trial_list import TrialList
 
 SMALL, LARGE = (80, 24), (160, 50)
@@ -80,7 +80,7 @@ class User:
 
     @property
     def listed(self) -> list[str]:
-        return [line.name for line in self.home.query_one(TrialList).lines if isinstance(line, Row)]
+        return [line.name for line in self.home.query_one(TrialList).lines if isinstance(line, TrialRow)]
 
     @property
     def selected(self) -> str:

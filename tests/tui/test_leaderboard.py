@@ -6,7 +6,7 @@ from gaic_lab.store.live import Live, LiveJob, post_live
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tui.arrange import arrange
 from gaic_lab.tui.columns import columns
-from gaic_lab.tui.standings import Reading, Row, read
+from gaic_lab.tui.standings import Snapshot, TrialRow, read
 from gaic_lab.tui.themes import Ink
 from tests.synthetic import fill_workspace
 from tests.tui.driving import SMALL, edit_trial, in_event_loop, using
@@ -15,9 +15,9 @@ RANKED = ["1", "3", "5", "6", "11", "0", "4", "2", "8", "7", "10", "9", "lexical
 
 
 def arranged(workspace, query="", by="#", descending=False):
-    standings = read(workspace, None, False, Reading()).standings
+    standings = read(workspace, None, False, Snapshot()).standings
     column = next(c for c in columns(standings, {}, Ink(*["red"] * 6, ()), True) if c.title == by)
-    return [line for line in arrange(standings, {}, query, column, descending) if isinstance(line, Row)]
+    return [line for line in arrange(standings, {}, query, column, descending) if isinstance(line, TrialRow)]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,7 @@ async def test_a_refresh_keeps_the_cursor_on_its_trial_and_its_line(tmp_path):
 
 
 def test_an_unchanged_database_is_not_opened(workspace, monkeypatch):
-    first = read(workspace, None, False, Reading())
+    first = read(workspace, None, False, Snapshot())
     monkeypatch.setattr(Workspace, "session", None)
     assert read(workspace, "synthetic", False, first).standings is first.standings
 

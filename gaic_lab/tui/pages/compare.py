@@ -19,7 +19,7 @@ from gaic_lab.store.tables import Trial
 from gaic_lab.tui.chart import Chart, Series, by_epoch, trial_charts
 from gaic_lab.tui.drawing import Card, Whisker, axis_over, gain_colour, table
 from gaic_lab.tui.pages.page import Page
-from gaic_lab.tui.standings import Row, Standings, View
+from gaic_lab.tui.standings import Standings, TrialRow, View
 from gaic_lab.tui.themes import Ink
 
 MOST = 6
@@ -35,7 +35,7 @@ class Compared:
     rocs: list[tuple[list[float], list[float]]]
 
 
-def _chosen(view: View) -> list[Row]:
+def _chosen(view: View) -> list[TrialRow]:
     """The marked trials. Short of two, the selected trial and then the best make up the pair."""
     rows = dict.fromkeys(view.marked)
     for row in (view.selected, *view.standings.by_state.get("complete", [])[:2]):
@@ -74,7 +74,7 @@ class ComparePage(Page[Compared]):
         title = f"{label} of trial {first} by fold, and its lead"
         self.query_one("#by-fold", Card).show(_by_fold(found, names, view.standings, ink), title)
         for name in ("aucs", "losses"):
-            curves = [mean_curve([getattr(cell, name) for cell in trial.cells]) for trial in found.trials]
+            curves = [mean_curve([getattr(result, name) for result in trial.fold_results]) for trial in found.trials]
             series = [by_epoch(curve, ink.series(n), found.names[n]) for n, curve in enumerate(curves)]
             self.query_one(f"#{name}", Chart).show(series)
         rocs = [Series(*roc, ink.series(n), found.names[n]) for n, roc in enumerate(found.rocs)]
@@ -108,14 +108,14 @@ def _recipes(trials: list[Trial], names: list[Text], ink: Ink) -> RenderableType
         return plain(show_value(value))
 
     rows: list[list[RenderableType]] = []
-    for key, found in differences([trial.params for trial in trials if trial.params]).items():
+    for key, found in differences([trial.params for trial in trials if trial.has_recipe]).items():
         if "tricks." in key and len({*found} - {None}) < 2:
             continue  # It differs only in that its trick is off, and the trick's own line says so.
-        values = [shown(key, trial.params.get(key)) if trial.params else Text("–") for trial in trials]
+        values = [shown(key, trial.params.get(key)) if trial.has_recipe else Text("–") for trial in trials]
         rows.append([key.removesuffix(".enabled").replace("tricks.", ""), *values])
     if len({tuple(trial.seeds) for trial in trials}) > 1:
         rows.append(["seeds", *(show_value(trial.seeds) for trial in trials)])
-    if not all(trial.params for trial in trials):
+    if not all(trial.has_recipe for trial in trials):
         rows.append(["origin", *(trial.origin for trial in trials)])
     return table(["setting", *names], rows, ink, kinds="l" + "r" * len(names)) if rows else Text("Nowhere.", ink.muted)
 

@@ -6,10 +6,10 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 
-from gaic_lab.analysis.curves import Step, best_so_far
+from gaic_lab.analysis.curves import ScorePoint, best_so_far
 from gaic_lab.analysis.effects import Effect, effects
 from gaic_lab.display import duration, interval, number
-from gaic_lab.spec.metrics import Metric
+from gaic_lab.tasks.metrics import Metric
 from gaic_lab.tui.chart import Chart, Series
 from gaic_lab.tui.drawing import Card, Whisker, axis_over, table
 from gaic_lab.tui.pages.page import Page
@@ -19,7 +19,7 @@ from gaic_lab.tui.themes import Ink
 _MOST_DOTS = 400
 
 
-class EffectsPage(Page[tuple[list[Effect], list[Step]]]):
+class EffectsPage(Page[tuple[list[Effect], list[ScorePoint]]]):
     def parts(self) -> ComposeResult:
         yield Card("", id="tricks")
         yield Chart("", id="progress")
@@ -29,10 +29,10 @@ class EffectsPage(Page[tuple[list[Effect], list[Step]]]):
         folds = sum(len(row.trial.fold_scores(standings.metric)) for row in standings.rows)
         return (standings.study.id, standings.across), (folds, len(standings.by_state.get("complete", [])))
 
-    def fetch(self, view: View) -> tuple[list[Effect], list[Step]]:
+    def fetch(self, view: View) -> tuple[list[Effect], list[ScorePoint]]:
         return effects(view.workspace, view.standings.board), best_so_far(view.standings.board)
 
-    def draw(self, view: View, found: tuple[list[Effect], list[Step]], ink: Ink) -> None:
+    def draw(self, view: View, found: tuple[list[Effect], list[ScorePoint]], ink: Ink) -> None:
         (tricks, steps), metric = found, view.standings.metric
         title = f"What each trick adds to {metric.label}"
         self.query_one("#tricks", Card).show(_forest(tricks, metric, self.is_wide, ink), title)

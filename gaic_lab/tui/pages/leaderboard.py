@@ -18,9 +18,9 @@ from gaic_lab.tui import keys
 from gaic_lab.tui.arrange import arrange
 from gaic_lab.tui.background import IMPORTING, Reader, tell
 from gaic_lab.tui.columns import Column, columns
-from gaic_lab.tui.dialogs import Choice
+from gaic_lab.tui.dialogs import ChoiceDialog
 from gaic_lab.tui.preview import Preview
-from gaic_lab.tui.standings import Row, Standings
+from gaic_lab.tui.standings import Standings, TrialRow
 from gaic_lab.tui.themes import ink_of
 from gaic_lab.tui.trial_list import TrialList
 
@@ -61,11 +61,11 @@ class LeaderboardPage(Vertical):
         yield Preview()
 
     @property
-    def selected(self) -> Row | None:
+    def selected(self) -> TrialRow | None:
         return self._list.selected
 
     @property
-    def marked(self) -> list[Row]:
+    def marked(self) -> list[TrialRow]:
         rows = self._standings.rows if self._standings and self._marks else []
         return [row for row in rows if row.trial.id in self._marks]
 
@@ -108,7 +108,7 @@ class LeaderboardPage(Vertical):
         self._arranged = standings, set(self._live), query, self._sort, ink, wide
         lines = arrange(standings, self._live, query, by[self._sort[0]], self._sort[1])
         self._list.show(lines, self._columns, self._sort, from_top=from_top)
-        self._list.border_title = plain(self._title(standings, sum(isinstance(line, Row) for line in lines)))
+        self._list.border_title = plain(self._title(standings, sum(isinstance(line, TrialRow) for line in lines)))
 
     def _title(self, standings: Standings, shown: int) -> str:
         reference = standings.by_state.get("reference", [])
@@ -169,7 +169,7 @@ class LeaderboardPage(Vertical):
     def action_sort(self) -> None:
         titles = [column.title for column in self._columns]
         options = [(plain("rank" if title == _BY_RANK[0] else title), title) for title in titles]
-        self.app.push_screen(Choice("Sort by", options, titles.index(self._sort[0])), self.sort_by)
+        self.app.push_screen(ChoiceDialog("Sort by", options, titles.index(self._sort[0])), self.sort_by)
 
     def on_trial_list_header_clicked(self, event: TrialList.HeaderClicked) -> None:
         self.sort_by(event.title)

@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import DataTable
 
-from gaic_lab.analysis.public import agreement, made_of
+from gaic_lab.analysis.submission_log import agreement, made_of
 from gaic_lab.display import number, plain
 from gaic_lab.errors import InputError
 from gaic_lab.store.edits import set_public_score

@@ -15,17 +15,17 @@ from gaic_lab.analysis.curves import mean_curve
 from gaic_lab.analysis.rows import roc_curve, worst_pairs
 from gaic_lab.display import duration, lines, number, plain
 from gaic_lab.errors import InputError
-from gaic_lab.spec.metrics import AUC, Metric
 from gaic_lab.spec.params import in_effect, is_switch, show_value
 from gaic_lab.store.queries import in_detail
 from gaic_lab.store.tables import Trial
+from gaic_lab.tasks.metrics import AUC, Metric
 from gaic_lab.tui import keys
 from gaic_lab.tui.background import EXPLAINED
 from gaic_lab.tui.chart import Chart, Series, by_epoch, trial_charts
 from gaic_lab.tui.drawing import Card, table
 from gaic_lab.tui.pages.page import Page
 from gaic_lab.tui.preview import headline
-from gaic_lab.tui.standings import Row, View, state_of
+from gaic_lab.tui.standings import TrialRow, View, state_of
 from gaic_lab.tui.themes import Ink
 
 _LONGEST_TEXT = 300
@@ -33,7 +33,7 @@ _LONGEST_TEXT = 300
 
 @dataclass
 class Detail:
-    row: Row
+    row: TrialRow
     trial: Trial
     roc: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))
     worst: list[dict[str, Any]] = field(default_factory=list)
@@ -66,7 +66,7 @@ class TrialPage(Page[Detail]):
         if view.selected is None or not (trials := in_detail(view.workspace, [view.selected.trial])):
             raise InputError("No trial is selected.")
         found = Detail(view.selected, trials[0])
-        if found.trial.cells:
+        if found.trial.fold_results:
             try:
                 found.roc = roc_curve(view.workspace, found.trial)
                 found.worst = worst_pairs(view.workspace, found.trial, 30)
@@ -87,9 +87,12 @@ class TrialPage(Page[Detail]):
         self.query_one("#worst", Card).show(_worst(found.worst, ink))
         self.query_one("#log", Card).show(lines(trial.log.rstrip()) if trial.log else None)
 
-        folds = sorted({cell.fold for cell in trial.cells})
+        folds = sorted({result.fold for result in trial.fold_results})
         for name in ("aucs", "losses"):
-            curves = [mean_curve([getattr(cell, name) for cell in trial.cells if cell.fold == fold]) for fold in folds]
+            curves = [
+                mean_curve([getattr(result, name) for result in trial.fold_results if result.fold == fold])
+                for fold in folds
+            ]
             series = [
                 by_epoch(curve, ink.series(n), f"{'' if n else 'fold '}{folds[n]}") for n, curve in enumerate(curves)
             ]
@@ -119,22 +122,24 @@ def _recipe(trial: Trial, varied: list[str], ink: Ink) -> RenderableType | None:
 
 
 def _folds(trial: Trial, metric: Metric, ink: Ink) -> RenderableType | None:
-    folds = sorted({cell.fold for cell in trial.cells})
+    folds = sorted({result.fold for result in trial.fold_results})
     metrics = list(dict.fromkeys((metric, AUC)))
     rows: list[list[RenderableType]] = []
     for n, fold in enumerate(folds):
-        cells = [cell for cell in trial.cells if cell.fold == fold]
+        fold_results = [result for result in trial.fold_results if result.fold == fold]
         scores = [number(next(iter(trial.fold_scores(one)[n:]), None), 5) for one in metrics]
-        seeds = [" ".join(number(cell.auc) for cell in cells)] if len(trial.seeds) > 1 else []
-        rows.append([Text(str(fold), ink.series(n)), *scores, duration(sum(cell.seconds for cell in cells)), *seeds])
+        seeds = [" ".join(number(result.auc) for result in fold_results)] if len(trial.seeds) > 1 else []
+        rows.append(
+            [Text(str(fold), ink.series(n)), *scores, duration(sum(result.seconds for result in fold_results)), *seeds]
+        )
     titles = ["fold", *(one.label for one in metrics), "time", *(["AUC by seed"] if len(trial.seeds) > 1 else [])]
     return table(titles, rows, ink, kinds="r" * len(titles)) if rows else None
 
 
 def _what_tricks_did(trial: Trial, ink: Ink) -> RenderableType | None:
     counts: dict[str, list[float]] = defaultdict(list)
-    for cell in trial.cells:
-        for key, value in cell.report.items():
+    for result in trial.fold_results:
+        for key, value in result.report.items():
             counts[key].append(value)
     rows, last = [], ""
     for key, values in counts.items():

@@ -11,7 +11,7 @@ from gaic_lab.cli.parameters import Csv, Json, StudyName, TrialName, locate, tra
 from gaic_lab.errors import InputError, RunError
 
 if TYPE_CHECKING:
-    from gaic_lab.search.options import Options
+    from gaic_lab.execution.options import Options
 
 
 def _setting(text: str) -> tuple[str, Any]:
@@ -37,14 +37,14 @@ def try_recipe(
     """Run a trial's recipe with some settings changed, and compare the two."""
     from gaic_lab.analysis.compare import compare
     from gaic_lab.display import interval
-    from gaic_lab.search import manual
+    from gaic_lab.lab import experiments
     from gaic_lab.store.queries import trial_record
 
     workspace, found, first = locate(study, start)
-    trial = manual.try_recipe(workspace, found, first, dict(map(_setting, settings or [])), options, note)
+    trial = experiments.try_recipe(workspace, found, first, dict(map(_setting, settings or [])), options, note)
     if trial.state == "failed":
         raise RunError(f"trial {trial.name} failed: {trial.failure}")
-    comparable = first.id != trial.id and first.cells and first.data.split_key == trial.data.split_key
+    comparable = first.id != trial.id and first.fold_results and first.data.split_key == trial.data.split_key
     if not emit(trial_record(trial, found.metric), as_json) and comparable:
         result = compare(workspace, trial, first, found.metric)
         gap = result.difference
@@ -58,11 +58,11 @@ def ablate(
     """Turn off each of a trial's tricks in turn, to see what each adds."""
     from gaic_lab.analysis.compare import compare
     from gaic_lab.display import interval, number
-    from gaic_lab.search import manual
+    from gaic_lab.lab import experiments
 
     workspace, found, whole = locate(study, trial)
-    ran = manual.ablate(workspace, found, whole, options)
-    results = {name: compare(workspace, whole, rest, found.metric) for name, rest in ran.items() if rest.cells}
+    ran = experiments.ablate(workspace, found, whole, options)
+    results = {name: compare(workspace, whole, rest, found.metric) for name, rest in ran.items() if rest.fold_results}
     if not emit([{"trick": name, **result.record()} for name, result in results.items()], as_json, as_csv):
         gaps = [(name, result.b.name, result.difference) for name, result in results.items()]
         columns = ["trick", "trial without it>", f"adds to trial {whole.name}>", "95 % interval"]
@@ -82,13 +82,13 @@ def confirm(
 ) -> None:
     """Rerun the best few trials on fresh seeds, which takes out the luck that they were chosen for."""
     from gaic_lab.display import number
-    from gaic_lab.search import manual
+    from gaic_lab.lab import experiments
     from gaic_lab.store.queries import find_study, trial_record
     from gaic_lab.store.workspace import Workspace
 
     workspace = Workspace()
     found = find_study(workspace, study)
-    pairs, metric = manual.confirm(workspace, found, top, seeds, options), found.metric
+    pairs, metric = experiments.confirm(workspace, found, top, seeds, options), found.metric
     if not emit([{"confirms": old.number, **trial_record(new, metric)} for old, new in pairs], as_json, as_csv):
         rows = [(old.name, number(old.score(metric), 5), new.name, number(new.score(metric), 5)) for old, new in pairs]
         table(["trial>", f"{metric.label}>", "rerun as>", f"on {seeds} fresh seed(s)>"], rows)
@@ -127,12 +127,12 @@ def export(
         write_output(workspace, oof, columns_text(out_of_fold_columns(workspace, found)))
         say(f"Wrote {oof}.")
     if recipe:
-        from gaic_lab.search.recipe_file import recipe_text
+        from gaic_lab.lab.recipe_file import recipe_text
 
         write_output(workspace, recipe, recipe_text(workspace, found, recipe.parent))
         say(f"Wrote {recipe}.")
     for folder in filter(None, (model, pretrained)):
-        from gaic_lab.search.models import export_trial_model
+        from gaic_lab.lab.models import export_trial_model
 
         export_trial_model(workspace, found, fold, folder is pretrained, folder, options)
         say(f"Wrote {folder}.")
@@ -145,7 +145,7 @@ def import_predictions(
     note: Annotated[str, Option(help="To keep with the trial.")] = "",
 ) -> None:
     """Take in a teammate's predictions as a trial, to compare and blend."""
-    from gaic_lab.analysis.imports import import_trial
+    from gaic_lab.lab.imports import import_trial
     from gaic_lab.store.queries import find_study
     from gaic_lab.store.workspace import Workspace
 

@@ -10,14 +10,14 @@ import tomli_w
 
 from gaic_lab.display import duration
 from gaic_lab.errors import InputError
+from gaic_lab.execution.options import Options
+from gaic_lab.execution.pace import Pace, measure_pace
+from gaic_lab.execution.planner import Planner
+from gaic_lab.execution.pools import LocalPool
 from gaic_lab.files import write_text
-from gaic_lab.search.bench import load_of
-from gaic_lab.search.options import Options
-from gaic_lab.search.pace import Pace, measure_pace
-from gaic_lab.search.plan import Planner
-from gaic_lab.search.pools import LocalPool
-from gaic_lab.search.recipe_file import relative
-from gaic_lab.search.study import read_data
+from gaic_lab.lab.recipe_file import relative
+from gaic_lab.lab.run import read_data
+from gaic_lab.search.context import workload_of
 from gaic_lab.spec.recipe import rates_for
 from gaic_lab.spec.settings import SCRATCH
 from gaic_lab.spec.study import Heading, StudyFile, load_study
@@ -69,7 +69,7 @@ def write_starter(
     dataset, _ = read_data(file := study(size))
     planner = Planner(file, dataset.texts, dataset.split, workspace.artifacts)
     planner.check(planner.recipe(file.space.near_start({})))
-    pool = LocalPool(Options(device=device), load_of(planner, list(file.probes()), _OPENING, 1))
+    pool = LocalPool(Options(device=device), workload_of(planner, list(file.probes()), _OPENING, 1))
     if not pool.shares_cores:  # A GPU's step takes as long for a small model as for a middling one.
         size = replace(size, hidden=384, layers=6)
     pace = measure_pace(planner, study(size).space.near_start({}), pool, device)

@@ -10,10 +10,10 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gaic_lab.hashing import seed_of
-from gaic_lab.spec.metrics import Metric
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.space import Choice, Dimension, Space
 from gaic_lab.store.tables import Origin, Trial
+from gaic_lab.tasks.metrics import Metric
 
 if TYPE_CHECKING:
     from optuna.distributions import BaseDistribution

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import torch
 
+from gaic_lab.execution.planner import Planner
+from gaic_lab.execution.pools import LocalPool, core_count
 from gaic_lab.hashing import stream
-from gaic_lab.search.plan import Planner
-from gaic_lab.search.pools import LocalPool, core_count
+from gaic_lab.jobs.job import FoldJob, JobContext, ModelJob
+from gaic_lab.model.device import device_names
 from gaic_lab.spec.params import Params
-from gaic_lab.training.device import device_names
-from gaic_lab.training.jobs import FoldJob, ModelJob, Site
 from gaic_lab.training.loop import make_feed
 from gaic_lab.training.predict import predict
 from gaic_lab.training.rows import Rows
@@ -44,11 +44,11 @@ def measure_pace(planner: Planner, params: Params, pool: LocalPool, device: str)
     job = planner.plan(params, params, [0], pool.precision()).jobs[0]
     assert isinstance(job, FoldJob)
     corpus, rng = planner.corpus(job.corpus), stream("pace")
-    site, cores = Site(planner.artifacts, device_names(device)[0]), core_count()
+    context, cores = JobContext(planner.artifacts, device_names(device)[0]), core_count()
 
     def training(stage: ModelJob, threads: int) -> float:
         torch.set_num_threads(threads)
-        run, size = stage.begin(site, corpus, None, 0), stage.stage.batch_size
+        run, size = stage.begin(context, corpus, None, 0), stage.stage.batch_size
         stepper = Stepper(run)
 
         rows = Rows.labelled(rng.choice(corpus.pairs, size), rng.integers(2, size=size))
@@ -56,7 +56,7 @@ def measure_pace(planner: Planner, params: Params, pool: LocalPool, device: str)
 
     try:
         pretrain = training(job.pretraining, cores) if job.pretraining else 0.0
-        finetune, run = training(job, pool.threads), job.begin(site, corpus, None, 0)
+        finetune, run = training(job, pool.threads), job.begin(context, corpus, None, 0)
         sample = rng.choice(corpus.pairs, 1024 if job.base is None else 128)
         return Pace(pretrain, finetune, _fastest(lambda: predict(run, sample)) / len(sample))
     finally:

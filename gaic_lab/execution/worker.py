@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING, Literal
 from gaic_lab.errors import DivergedError, InputError
 
 if TYPE_CHECKING:
-    from gaic_lab.training.jobs import Job
+    from gaic_lab.jobs.job import Job
 
 _WATCH_SECONDS = 0.2
 _ONE_JOB = threading.Lock()  # Jobs seed torch's global generator, so a worker with several threads takes turns.
 
 
 @dataclass(frozen=True)
-class Order:
+class Assignment:
     job: Job
     needs_weights: bool
     folder: Path
@@ -53,42 +53,42 @@ def follow_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def carry_out(order: Order) -> Failure | None:
+def run_assignment(assignment: Assignment) -> Failure | None:
     """Leave the job's result and weights among the artifacts, or say why not."""
     try:
         with _ONE_JOB:
-            _run_once(order)
+            _run_once(assignment)
     except Exception as error:
         return _failure(error)
     return None
 
 
-def _run_once(order: Order) -> None:
+def _run_once(assignment: Assignment) -> None:
     import torch
     from filelock import FileLock
 
+    from gaic_lab.jobs.job import JobContext
+    from gaic_lab.model.device import device_names
     from gaic_lab.store.artifacts import Artifacts
     from gaic_lab.store.live import post
-    from gaic_lab.training.device import device_names
-    from gaic_lab.training.jobs import Site
     from gaic_lab.training.loop import Watch
 
-    artifacts, key = Artifacts(order.folder), order.job.key
+    artifacts, key = Artifacts(assignment.folder), assignment.job.key
     # Another study may want the same job at the same moment: one runs it, and the other finds it done.
     with FileLock(artifacts.path("locks", key)):
         has_result = artifacts.is_whole("results", key)
-        if has_result and (not order.needs_weights or artifacts.is_whole("weights", key)):
+        if has_result and (not assignment.needs_weights or artifacts.is_whole("weights", key)):
             return
-        device = device_names(order.device)[0]
+        device = device_names(assignment.device)[0]
         if device != "cpu":
             torch.cuda.set_device(device)
-        torch.set_num_threads(order.threads or torch.get_num_threads())
+        torch.set_num_threads(assignment.threads or torch.get_num_threads())
         torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which a CPU is very slow at.
         progress, checkpoint = artifacts.path("progress", key), artifacts.path("checkpoints", key)
-        watch = Watch(lambda step, steps: post(progress, step / steps), checkpoint, order.checkpoint_seconds)
+        watch = Watch(lambda step, steps: post(progress, step / steps), checkpoint, assignment.checkpoint_seconds)
         began = time.monotonic()
         try:
-            result = order.job.run(Site(artifacts, device, order.graphs, watch))
+            result = assignment.job.run(JobContext(artifacts, device, assignment.graphs, watch))
         finally:
             progress.unlink(missing_ok=True)
         if device != "cpu":

@@ -10,8 +10,11 @@ from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.dataset import Split, Texts
 from gaic_lab.errors import InputError
 from gaic_lab.hashing import digest
+from gaic_lab.jobs.job import CORE_VERSION, FoldJob, FoldRows, Job, PretrainJob
+from gaic_lab.jobs.lexical import LexicalJob
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import check_base
+from gaic_lab.model.corpora import build_corpus, reads_ids, retokenise
 from gaic_lab.model.tokenizer import own_vocabulary, rows_by_frequency
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.recipe import Recipe
@@ -19,9 +22,6 @@ from gaic_lab.spec.settings import SCRATCH, Model, Precision, Tokenising
 from gaic_lab.spec.study import StudyFile
 from gaic_lab.store.artifacts import Artifacts
 from gaic_lab.store.tables import Role
-from gaic_lab.training.corpora import build_corpus, reads_ids, retokenise
-from gaic_lab.training.jobs import CORE_VERSION, FoldJob, Job, Part, PretrainJob
-from gaic_lab.training.lexical import LexicalJob
 from gaic_lab.training.trick import Trick
 from gaic_lab.tricks import trick_table
 
@@ -59,7 +59,7 @@ class Planner:
         self.parts = {}
         for fold, valid in split.rows.items():
             train = np.flatnonzero(split.folds != fold)
-            self.parts[fold] = Part(train, split.labels[train], valid)
+            self.parts[fold] = FoldRows(train, split.labels[train], valid)
         self._bases: dict[Base, Base] = {}
         self._corpora: dict[str, Callable[[], Corpus]] = {}
         self._checked: set[tuple[Model, bool]] = set()
@@ -78,17 +78,19 @@ class Planner:
     def plan(self, params: Params, teacher: Params, seeds: Sequence[int], precision: Precision) -> Plan:
         recipe = self.recipe(params)
         taught = any(trick.needs_teacher for trick in recipe.tricks.values())
-        tutor = self.recipe(teacher) if taught else None
+        teacher_recipe = self.recipe(teacher) if taught else None
         folds = {
-            fold: {seed: self._fold_job(recipe, tutor, part, seed, precision) for seed in seeds}
+            fold: {seed: self._fold_job(recipe, teacher_recipe, part, seed, precision) for seed in seeds}
             for fold, part in self.parts.items()
         }
         identity = self.identity(params, teacher, seeds)
-        return Plan(recipe.params, tutor.params if tutor else None, list(seeds), precision, identity, folds)
+        return Plan(
+            recipe.params, teacher_recipe.params if teacher_recipe else None, list(seeds), precision, identity, folds
+        )
 
     def identity(self, params: Params, teacher: Params, seeds: Sequence[int]) -> str:
-        recipe, tutor, part = self.recipe(params), self.recipe(teacher), next(iter(self.parts.values()))
-        return digest([self._fold_job(recipe, tutor, part, seed, "fp32").key for seed in seeds])
+        recipe, teacher_recipe, part = self.recipe(params), self.recipe(teacher), next(iter(self.parts.values()))
+        return digest([self._fold_job(recipe, teacher_recipe, part, seed, "fp32").key for seed in seeds])
 
     def lexical(self) -> Plan:
         corpus = self.corpus_key(Tokenising(tokens=self.file.data.tokens), None)
@@ -96,7 +98,7 @@ class Planner:
         return Plan({}, None, [0], "", digest([jobs[0].key for jobs in folds.values()]), folds)
 
     def _fold_job(
-        self, recipe: Recipe[Trick], teacher: Recipe[Trick] | None, part: Part, seed: int, precision: Precision
+        self, recipe: Recipe[Trick], teacher: Recipe[Trick] | None, part: FoldRows, seed: int, precision: Precision
     ) -> Job:
         def alone(of: Recipe[Trick]) -> FoldJob:
             base = self.base(of.model)

@@ -9,26 +9,26 @@ from itertools import chain
 from typing import NamedTuple
 
 from gaic_lab.errors import RunError
-from gaic_lab.search.options import Options
-from gaic_lab.search.pools import Pending, Pool
-from gaic_lab.search.worker import Failure, Order
+from gaic_lab.execution.options import Options
+from gaic_lab.execution.pools import Pending, Pool
+from gaic_lab.execution.worker import Assignment, Failure
+from gaic_lab.jobs.job import FoldJob, Job, PretrainJob
 from gaic_lab.store.artifacts import Artifacts
 from gaic_lab.store.live import Live, LiveJob, peek
-from gaic_lab.training.jobs import FoldJob, Job, PretrainJob
 
 _TICK_SECONDS = 0.5
 _ATTEMPTS = 3
 
 
-class Want(NamedTuple):
+class JobRequest(NamedTuple):
     job: Job
     title: str
     weights: bool = False
 
 
 @dataclass
-class _Flight:
-    want: Want
+class _RunningJob:
+    request: JobRequest
     alone: bool
     first_report: tuple[float, float] | None = None
     began: float = field(default_factory=time.monotonic)
@@ -38,7 +38,7 @@ class Dispatcher:
     def __init__(self, artifacts: Artifacts, pool: Pool, options: Options, provide: Callable[[str], None]) -> None:
         """`provide` is called with a corpus's key before any job reads it."""
         self._artifacts, self._pool, self._options, self._provide = artifacts, pool, options, provide
-        self._flights: dict[Pending, _Flight] = {}
+        self._running: dict[Pending, _RunningJob] = {}
         self._whole: set[tuple[str, str]] = set()
         self._failures: dict[str, Failure] = {}
         self._attempts: Counter[str] = Counter()
@@ -62,54 +62,58 @@ class Dispatcher:
         """Of the job, or of one that it needs."""
         return next((self._failures[key] for key in job.lineage() if key in self._failures), None)
 
-    def _is_met(self, want: Want) -> bool:
-        return self.has(want.job) and (not want.weights or self.has(want.job, "weights"))
+    def _is_met(self, request: JobRequest) -> bool:
+        return self.has(request.job) and (not request.weights or self.has(request.job, "weights"))
 
-    def _ready(self, want: Want) -> Iterator[Want]:
+    def _ready(self, request: JobRequest) -> Iterator[JobRequest]:
         """What could start now towards `want`."""
-        job = want.job
-        if self._is_met(want) or job.key in self._failures:
+        job = request.job
+        if self._is_met(request) or job.key in self._failures:
             return
-        needs = [Want(job.starts_from, job.starts_from.title, weights=True)] if job.starts_from else []
-        needs += [Want(other, f"{want.title}: {name}") for name, other in job.upstream.items()]
+        needs = [JobRequest(job.starts_from, job.starts_from.title, weights=True)] if job.starts_from else []
+        needs += [JobRequest(other, f"{request.title}: {name}") for name, other in job.upstream.items()]
         unmet = [need for need in needs if not self._is_met(need)]
         for need in unmet:
             yield from self._ready(need)
         if not unmet:
-            yield want
+            yield request
 
-    def advance(self, wants: Iterable[Want]) -> None:
+    def advance(self, requests: Iterable[JobRequest]) -> None:
         """Start what the free workers can, the first wants first, then wait briefly for a job to end."""
         self.starved = False
-        for want in chain.from_iterable(map(self._ready, wants)):
-            flights = self._flights.values()
-            if any(flight.want.job.key == want.job.key for flight in flights):
+        for request in chain.from_iterable(map(self._ready, requests)):
+            under_way = self._running.values()
+            if any(running.request.job.key == request.job.key for running in under_way):
                 continue
-            alone = self._pool.shares_cores and self.lone_pretraining and isinstance(want.job, PretrainJob)
-            if len(flights) >= self._pool.size or any(flight.alone for flight in flights) or (alone and flights):
+            alone = self._pool.shares_cores and self.lone_pretraining and isinstance(request.job, PretrainJob)
+            if (
+                len(under_way) >= self._pool.size
+                or any(running.alone for running in under_way)
+                or (alone and under_way)
+            ):
                 break
-            if ("corpora", want.job.corpus) not in self._whole:
-                self._provide(want.job.corpus)
-                self._whole.add(("corpora", want.job.corpus))
+            if ("corpora", request.job.corpus) not in self._whole:
+                self._provide(request.job.corpus)
+                self._whole.add(("corpora", request.job.corpus))
             options = self._options
-            order = Order(
-                want.job, want.weights, self._artifacts.folder, options.cuda_graphs, options.checkpoint_seconds
+            assignment = Assignment(
+                request.job, request.weights, self._artifacts.folder, options.cuda_graphs, options.checkpoint_seconds
             )
-            self._flights[self._pool.submit(order, self._flights, alone=alone)] = _Flight(want, alone)
+            self._running[self._pool.submit(assignment, self._running, alone=alone)] = _RunningJob(request, alone)
         else:
-            self.starved = len(self._flights) < self._pool.size and not any(f.alone for f in self._flights.values())
-        for pending in wait(self._flights, _TICK_SECONDS, FIRST_COMPLETED).done:
-            self._land(self._flights.pop(pending), pending)
+            self.starved = len(self._running) < self._pool.size and not any(f.alone for f in self._running.values())
+        for pending in wait(self._running, _TICK_SECONDS, FIRST_COMPLETED).done:
+            self._collect(self._running.pop(pending), pending)
 
-    def _land(self, flight: _Flight, pending: Pending) -> None:
-        job = flight.want.job
+    def _collect(self, running: _RunningJob, pending: Pending) -> None:
+        job = running.request.job
         try:
             failure = pending.result()
         except Exception as error:  # The job's own errors come back as values, so this is the worker's end.
             failure = Failure("lost", "its worker kept dying; out of memory, perhaps", f"{error!r}")
         if failure is None:
             if isinstance(job, FoldJob) and not job.inner:
-                self.fold_seconds.append(time.monotonic() - flight.began)
+                self.fold_seconds.append(time.monotonic() - running.began)
             return
         if failure.kind == "disk":
             raise RunError(
@@ -124,19 +128,19 @@ class Dispatcher:
 
     def live_jobs(self) -> list[LiveJob]:
         jobs, now = [], time.monotonic()
-        for flight in self._flights.values():
-            done, left = peek(self._artifacts.path("progress", flight.want.job.key)) or 0.0, None
+        for running in self._running.values():
+            done, left = peek(self._artifacts.path("progress", running.request.job.key)) or 0.0, None
             if done:  # Timed from its first report: it may have resumed from a checkpoint.
-                then, before = flight.first_report = flight.first_report or (now, done)
+                then, before = running.first_report = running.first_report or (now, done)
                 left = (1 - done) * (now - then) / (done - before) if done > before else None
-            jobs.append(LiveJob(flight.want.title, done, left))
+            jobs.append(LiveJob(running.request.title, done, left))
         return jobs
 
-    def finish(self, wants: Sequence[Want]) -> None:
+    def finish(self, requests: Sequence[JobRequest]) -> None:
         """Get all of these done, or raise."""
-        while left := [want for want in wants if not self._is_met(want)]:
-            for want in left:
-                if failure := self.failure(want.job):
-                    raise RunError(f"{want.title} failed: {failure.reason}")
+        while left := [request for request in requests if not self._is_met(request)]:
+            for request in left:
+                if failure := self.failure(request.job):
+                    raise RunError(f"{request.title} failed: {failure.reason}")
             self.advance(left)
-            self._options.reporter.show(Live(len(wants) - len(left), len(wants), None, self.live_jobs()))
+            self._options.reporter.show(Live(len(requests) - len(left), len(requests), None, self.live_jobs()))

@@ -1,4 +1,4 @@
-"""What a contest can score. Computing a score is the job of `analysis.metrics`."""
+"""What a contest can score. It imports no numpy, so that a listing starts quickly."""
 
 from typing import NamedTuple
 

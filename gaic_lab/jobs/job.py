@@ -14,16 +14,16 @@ import numpy as np
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
+from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Corpus
-from gaic_lab.data.folds import Ints
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import digest, seed_of, stream
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import build_model
+from gaic_lab.model.device import Device
 from gaic_lab.model.matcher import Matcher, Objective
 from gaic_lab.spec.settings import Finetune, Model, Precision, Pretrain, Stage
 from gaic_lab.training.checkpoint import save_tensors
-from gaic_lab.training.device import Device
 from gaic_lab.training.loop import Watch, train
 from gaic_lab.training.predict import final_weights, predict
 from gaic_lab.training.rows import Rows
@@ -34,7 +34,7 @@ CORE_VERSION = 1
 """Raise it when the same job comes to compute something else. Rounding and dropout's draws vary by device anyway."""
 
 
-class Shelf(Protocol):
+class JobStorage(Protocol):
     """Where a job finds its inputs and leaves its weights."""
 
     def corpus(self, key: str) -> Corpus: ...
@@ -43,10 +43,10 @@ class Shelf(Protocol):
 
 
 @dataclass(frozen=True)
-class Site:
+class JobContext:
     """The circumstances of a job, none of which is in its key."""
 
-    shelf: Shelf
+    storage: JobStorage
     device: str = "cpu"
     graphs: bool = False
     watch: Watch = field(default_factory=Watch)
@@ -62,7 +62,7 @@ class Job(ABC):
         """What the key covers, besides the corpus and the keys of the jobs that this one needs."""
 
     @abstractmethod
-    def run(self, site: Site) -> Result:
+    def run(self, context: JobContext) -> Result:
         """Compute the result, whose `seconds` are those that earlier, interrupted attempts had spent."""
 
     @property
@@ -113,26 +113,26 @@ class ModelJob(Job):
         objective: Objective = self.stage.objective if isinstance(self.stage, Finetune) else "mlm"
         return build_model(self.model, self.base, corpus, objective, getattr(self.stage, "pooling", "cls"))
 
-    def begin(self, site: Site, corpus: Corpus, weights: Job | None, seed: int) -> Run:
+    def begin(self, context: JobContext, corpus: Corpus, weights: Job | None, seed: int) -> Run:
         """A run of a new model that has taken over whichever of the `weights` job's weights it has a place for."""
         is_ours = self.base is None or self.base.is_packed  # Other encoders may do what a graph cannot capture.
-        device = Device(site.device, self.precision, site.graphs and is_ours)
+        device = Device(context.device, self.precision, context.graphs and is_ours)
         device.seed(seed)
         model = self.build(corpus)
         if weights is not None:
-            model.load_state_dict(load_file(site.shelf.weights_path(weights.key)), strict=False)
-        return Run(model.to(site.device), corpus, self.stage, self.tricks, seed, device)
+            model.load_state_dict(load_file(context.storage.weights_path(weights.key)), strict=False)
+        return Run(model.to(context.device), corpus, self.stage, self.tricks, seed, device)
 
-    def fit(self, site: Site, run: Run, rows: Rows, valid: Ints, test: Ints, *, keep: bool) -> Result:
+    def fit(self, context: JobContext, run: Run, rows: Rows, valid: Ints, test: Ints, *, keep: bool) -> Result:
         for name, trick in self.tricks.items():
             rows = trick.edit_rows(rows, run, stream(run.seed, name, "rows"))
         if run.model.objective == "joint":
             rows += Rows.unlabelled(run.unlabelled)
-        end = train(run, rows, valid, site.watch)
+        end = train(run, rows, valid, context.watch)
         with final_weights(run):
             scores = predict(run, test)
             if keep:
-                save_tensors(site.shelf.weights_path(self.key), run.model.state_dict())
+                save_tensors(context.storage.weights_path(self.key), run.model.state_dict())
         return Result(np.stack(end.predictions), scores, end.losses, run.report, end.seconds)
 
 
@@ -146,15 +146,15 @@ class PretrainJob(ModelJob):
     def title(self) -> str:
         return "pretraining"
 
-    def run(self, site: Site) -> Result:
-        corpus = site.shelf.corpus(self.corpus)
-        run = self.begin(site, corpus, None, self.seed)
+    def run(self, context: JobContext) -> Result:
+        corpus = context.storage.corpus(self.corpus)
+        run = self.begin(context, corpus, None, self.seed)
         run.unlabelled = corpus.pairs
-        return self.fit(site, run, Rows.unlabelled(corpus.pairs), corpus.pairs[:0], corpus.pairs[:0], keep=True)
+        return self.fit(context, run, Rows.unlabelled(corpus.pairs), corpus.pairs[:0], corpus.pairs[:0], keep=True)
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class FoldRows:
     """One fold's share of the train file."""
 
     train: Ints
@@ -172,7 +172,7 @@ class FoldJob(ModelJob):
     """Fine-tune on a part's training rows; predict its validation rows and the test rows."""
 
     stage: Finetune
-    part: Part
+    part: FoldRows
     pretraining: PretrainJob | None
     asked: Mapping[str, Job] = field(default_factory=dict)
     inner: bool = False
@@ -193,15 +193,15 @@ class FoldJob(ModelJob):
     def content(self) -> dict[str, Any]:
         return super().content() | {"part": self.part.key, "inner": self.inner}
 
-    def run(self, site: Site) -> Result:
-        corpus, part = site.shelf.corpus(self.corpus), self.part
+    def run(self, context: JobContext) -> Result:
+        corpus, part = context.storage.corpus(self.corpus), self.part
         # Each fold has a seed of its own, so that the spread between folds shows the training noise.
-        run = self.begin(site, corpus, self.pretraining, seed_of(self.seed, part.train))
+        run = self.begin(context, corpus, self.pretraining, seed_of(self.seed, part.train))
         run.unlabelled = np.delete(corpus.pairs, part.train, axis=0)
-        run.upstream = {name: site.shelf.result(job.key) for name, job in self.asked.items()}
+        run.upstream = {name: context.storage.result(job.key) for name, job in self.asked.items()}
         rows = Rows.labelled(corpus.pairs[part.train], part.labels)
         test = corpus.test[:0] if self.inner else corpus.test
-        return self.fit(site, run, rows, corpus.pairs[part.valid], test, keep=not self.inner)
+        return self.fit(context, run, rows, corpus.pairs[part.valid], test, keep=not self.inner)
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,6 +221,6 @@ class ScoreJob(Job):
     def content(self) -> dict[str, Any]:
         return {}
 
-    def run(self, site: Site) -> Result:
-        corpus = site.shelf.corpus(self.corpus)
-        return Result(test=predict(self.fold.begin(site, corpus, self.fold, 0), corpus.test))
+    def run(self, context: JobContext) -> Result:
+        corpus = context.storage.corpus(self.corpus)
+        return Result(test=predict(self.fold.begin(context, corpus, self.fold, 0), corpus.test))

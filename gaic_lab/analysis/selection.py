@@ -12,10 +12,11 @@ import numpy as np
 from sqlalchemy import select
 
 from gaic_lab.analysis.blend import Blend, Method, fit_blend
-from gaic_lab.analysis.metrics import Floats, best_threshold, fold_scores
 from gaic_lab.analysis.predictions import OutOfFold, mean_probability
+from gaic_lab.analysis.scoring import fold_scores
+from gaic_lab.arrays import Floats
 from gaic_lab.data.dataset import Split
-from gaic_lab.data.form import Form
+from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.errors import InputError
 from gaic_lab.files import written_whole
 from gaic_lab.hashing import digest
@@ -23,10 +24,11 @@ from gaic_lab.store.outputs import check_output
 from gaic_lab.store.queries import Leaderboard, in_detail, ranked
 from gaic_lab.store.tables import Study, Submission, Trial
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.binary import best_threshold
 
 
 @dataclass(frozen=True)
-class Entry:
+class Selection:
     """What a submission is made of: one trial, or a blend."""
 
     study: Study
@@ -42,20 +44,20 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Late:
+class LatePredictions:
     """A late test file, scored by each member of an entry."""
 
     path: Path
-    form: Form
+    submission_format: SubmissionFormat
     predictions: list[Floats]
 
 
 def choose(
     workspace: Workspace, board: Leaderboard, named: Sequence[Trial], method: Method | None, *, late: bool = False
-) -> Entry:
+) -> Selection:
     """The best of the `named` trials, or of the whole board; given a `method`, their blend."""
     study, metric = board.study, board.metric
-    if not late and study.form_key is None:
+    if not late and study.format_key is None:
         raise InputError(f"the study {study.name!r} has no data.test; give a test file with `submit --test FILE`")
     for trial in named:
         if fault := _unfit(trial, study, late):
@@ -78,14 +80,14 @@ def choose(
     ]
     best, score = max(zip(candidates, scores, strict=True), key=lambda pair: metric.sign * pair[1])
     if method is None:
-        return Entry(study, [(best, 1.0)], None, score, _threshold(study, split, predictions[0]), best, score)
+        return Selection(study, [(best, 1.0)], None, score, _threshold(study, split, predictions[0]), best, score)
     blend = fit_blend(predictions, split, metric, method, use_all=bool(named))
     members = [(trial, float(weight)) for trial, weight in zip(candidates, blend.weights, strict=True) if weight]
-    return Entry(study, members, blend, blend.score, _threshold(study, split, blend.out_of_fold), best, score)
+    return Selection(study, members, blend, blend.score, _threshold(study, split, blend.out_of_fold), best, score)
 
 
 def can_submit(board: Leaderboard) -> bool:
-    return board.study.form_key is not None and any(not _unfit(trial, board.study, False) for trial in board.complete)
+    return board.study.format_key is not None and any(not _unfit(trial, board.study, False) for trial in board.complete)
 
 
 def _unfit(trial: Trial, study: Study, late: bool) -> str | None:
@@ -106,25 +108,32 @@ def _threshold(study: Study, split: Split, predictions: Floats) -> float | None:
 
 
 def write_submission(
-    workspace: Workspace, entry: Entry, out: Path | None = None, *, zipped: bool = False, late: Late | None = None
+    workspace: Workspace,
+    selection: Selection,
+    out: Path | None = None,
+    *,
+    zipped: bool = False,
+    late: LatePredictions | None = None,
 ) -> Submission:
     """Writing the same predictions to the same place again only renews their date in the log."""
-    study, artifacts = entry.study, workspace.artifacts
-    form = late.form if late else artifacts.form(study.form_key or "")
+    study, artifacts = selection.study, workspace.artifacts
+    submission_format = late.submission_format if late else artifacts.submission_format(study.format_key or "")
     each = (
-        late.predictions if late else [mean_probability(artifacts, [c.job for c in t.cells]) for t, _ in entry.members]
+        late.predictions
+        if late
+        else [mean_probability(artifacts, [c.job for c in t.fold_results]) for t, _ in selection.members]
     )
-    predictions = entry.blend.apply(each) if entry.blend else each[0]
-    answers = predictions if entry.threshold is None else (predictions > entry.threshold).astype(np.int64)
+    predictions = selection.blend.apply(each) if selection.blend else each[0]
+    answers = predictions if selection.threshold is None else (predictions > selection.threshold).astype(np.int64)
 
-    content = digest(form.key, answers)
-    made_of = f"blend-{entry.blend.method}" if entry.blend else f"trial-{entry.members[0][0].name}"
+    content = digest(submission_format.key, answers)
+    made_of = f"blend-{selection.blend.method}" if selection.blend else f"trial-{selection.members[0][0].name}"
     path = out or workspace.submissions / f"{study.name}-{made_of}-{content[:6]}.csv"
     archive = path.with_suffix(".zip") if zipped or path.suffix == ".zip" else None
     path = path.with_suffix(".csv") if path == archive else path
     for target in filter(None, (path, archive)):
         check_output(workspace, target, *([late.path] if late else []))
-    form.write(path, answers)
+    submission_format.write(path, answers)
     if archive:
         with written_whole(archive) as scratch, ZipFile(scratch, "w", ZIP_DEFLATED) as file:
             file.write(path, path.name)
@@ -134,18 +143,20 @@ def write_submission(
         if logged := session.scalar(select(Submission).filter_by(**identity)):
             logged.written = datetime.now()
         else:
-            members = [{"id": trial.id, "trial": trial.full_name, "weight": weight} for trial, weight in entry.members]
+            members = [
+                {"id": trial.id, "trial": trial.full_name, "weight": weight} for trial, weight in selection.members
+            ]
             session.add(
                 Submission(
                     **identity,
                     rows=len(answers),
                     late_test=late and workspace.shorten(late.path),
-                    method=entry.blend.method if entry.blend else "trial",
+                    method=selection.blend.method if selection.blend else "trial",
                     members=members,
                     split_key=study.data.split_key,
                     metric_name=study.metric_name,
-                    score=entry.score,
-                    threshold=entry.threshold,
+                    score=selection.score,
+                    threshold=selection.threshold,
                     written=datetime.now(),
                 )
             )

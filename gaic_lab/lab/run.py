@@ -5,17 +5,17 @@ from datetime import datetime
 from pathlib import Path
 
 from gaic_lab.data.dataset import Dataset, load_dataset
-from gaic_lab.data.form import Form, plain_form, sample_form
+from gaic_lab.data.submission_format import SubmissionFormat, plain_format, sample_format
 from gaic_lab.errors import InputError, RunError
-from gaic_lab.search.bench import Bench, load_of, open_bench, replan
-from gaic_lab.search.coordinator import Coordinator, Entrant
-from gaic_lab.search.options import Options
-from gaic_lab.search.plan import Planner
-from gaic_lab.search.propose import candidates
+from gaic_lab.execution.options import Options
+from gaic_lab.execution.planner import Planner
+from gaic_lab.search.context import StudyContext, open_context, replan, workload_of
+from gaic_lab.search.coordinator import Coordinator, RunningTrial
+from gaic_lab.search.proposals import candidates
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.study import StudyFile, load_study
 from gaic_lab.store.queries import find_study, load_trials, studies
-from gaic_lab.store.tables import LEXICAL, Data, Study, Trial
+from gaic_lab.store.tables import LEXICAL, DataVersion, Study, Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.training.trick import Trick
 from gaic_lab.tricks import trick_table
@@ -36,7 +36,7 @@ def run_study(
     total = (trials or file.search.trials) if file.space.dimensions else 1
     budget = minutes or file.search.minutes
     with workspace.running(file.heading.name):
-        dataset, form = read_data(file)
+        dataset, submission_format = read_data(file)
         planner = Planner(file, dataset.texts, dataset.split, workspace.artifacts)
         earlier = next((study for study in studies(workspace) if study.name == file.heading.name), None)
         try:
@@ -46,19 +46,21 @@ def run_study(
                 planner.check(recipe)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        study = _register(workspace, file, dataset, form, teacher, earlier)
+        study = _register(workspace, file, dataset, submission_format, teacher, earlier)
 
-        load = load_of(planner, recipes, total, len(file.seeds))
-        with open_bench(workspace, study, planner, options, load) as bench:
-            for line in _introduce(bench, dataset):
+        load = workload_of(planner, recipes, total, len(file.seeds))
+        with open_context(workspace, study, planner, options, load) as context:
+            for line in _introduce(context, dataset):
                 options.reporter.say(line)
             searched = any(key.startswith(("model.", "pretrain.")) for key in file.space.dimensions)
-            bench.dispatcher.lone_pretraining = not searched and len(file.seeds) == 1
-            search = Search(bench, total)
-            entrants = search.resume()
+            context.dispatcher.lone_pretraining = not searched and len(file.seeds) == 1
+            search = Search(context, total)
+            in_progress = search.resume()
             finished = sum(trial.state != "running" for trial in search.trials)
             deadline = began + 60 * (budget or float("inf"))
-            coordinator = Coordinator(bench, entrants, max(total, len(search.trials)), finished, search.admit, deadline)
+            coordinator = Coordinator(
+                context, in_progress, max(total, len(search.trials)), finished, search.admit, deadline
+            )
             in_time = coordinator.run()
 
     if search.used_up:
@@ -70,24 +72,29 @@ def run_study(
     return study
 
 
-def read_data(file: StudyFile[Trick]) -> tuple[Dataset, Form | None]:
+def read_data(file: StudyFile[Trick]) -> tuple[Dataset, SubmissionFormat | None]:
     dataset, test = load_dataset(file.data, file.folder)
     if test is None:
         return dataset, None
     sample = file.data.sample_submission
-    return dataset, sample_form(file.folder / sample, test, file.data.encoding) if sample else plain_form(test)
+    return dataset, sample_format(file.folder / sample, test, file.data.encoding) if sample else plain_format(test)
 
 
 def _register(
-    workspace: Workspace, file: StudyFile[Trick], data: Dataset, form: Form | None, teacher: Params, study: Study | None
+    workspace: Workspace,
+    file: StudyFile[Trick],
+    data: Dataset,
+    submission_format: SubmissionFormat | None,
+    teacher: Params,
+    study: Study | None,
 ) -> Study:
     artifacts = workspace.artifacts
     if not artifacts.is_whole("data", data.key):
         artifacts.save_dataset(data)
-    if form and not artifacts.is_whole("forms", form.key):
-        artifacts.save_form(form)
+    if submission_format and not artifacts.is_whole("forms", submission_format.key):
+        artifacts.save_format(submission_format)
     names = [*file.data.train, *file.data.unlabelled, file.data.test, file.data.sample_submission]
-    row = Data(key=data.key, split_key=data.split_key, test_key=data.test_key, report=data.report)
+    row = DataVersion(key=data.key, split_key=data.split_key, test_key=data.test_key, report=data.report)
     with workspace.session() as session:
         # Two studies on the same data may arrive together: take the write lock before looking for its row.
         session.connection().exec_driver_sql("BEGIN IMMEDIATE")
@@ -101,7 +108,7 @@ def _register(
                 text=file.text,
                 inputs=[workspace.shorten(file.folder / name) for name in names if name],
                 data_key=data.key,
-                form_key=form and form.key,
+                format_key=submission_format and submission_format.key,
                 metric_name=file.search.metric,
                 keep=file.search.keep,
                 teacher=teacher,
@@ -111,12 +118,12 @@ def _register(
     return find_study(workspace, file.heading.name)
 
 
-def _introduce(bench: Bench, dataset: Dataset) -> list[str]:
+def _introduce(context: StudyContext, dataset: Dataset) -> list[str]:
     facts = dataset.report
     lines = [
-        f"{bench.study.name}: {facts['rows']:,} train rows ({facts['positives'] / facts['rows']:.0%} positive), "
+        f"{context.study.name}: {facts['rows']:,} train rows ({facts['positives'] / facts['rows']:.0%} positive), "
         f"{facts['test_rows']:,} test rows, {len(facts['folds'])} {facts['split']} fold(s); "
-        f"{bench.pool.description}, {bench.precision}"
+        f"{context.pool.description}, {context.precision}"
     ]
     if facts["test_overlap"] is not None:
         lines.append(f"{facts['test_overlap']:.1%} of the test rows share a sentence with train.")
@@ -135,18 +142,18 @@ class Search:
     running, and leaving them out always makes the outcome independent of which finishes first.
     """
 
-    def __init__(self, bench: Bench, total: int) -> None:
-        self._bench, self._total, self._lag = bench, total, max(2, bench.pool.size)
+    def __init__(self, context: StudyContext, total: int) -> None:
+        self._bench, self._total, self._lag = context, total, max(2, context.pool.size)
         self.trials: list[Trial] = []
         self.used_up = False
         self._identities: dict[str, str | None] = {}
 
     def _identity(self, params: Params) -> str | None:
         """None for settings that do not go together."""
-        bench, name = self._bench, repr(params)
+        context, name = self._bench, repr(params)
         if name not in self._identities:
             try:
-                self._identities[name] = bench.planner.identity(params, bench.study.teacher, bench.file.seeds)
+                self._identities[name] = context.planner.identity(params, context.study.teacher, context.file.seeds)
             except InputError:
                 self._identities[name] = None
         return self._identities[name]
@@ -158,34 +165,36 @@ class Search:
         prunable = self._bench.file.search.pruning and trial.origin == "search"
         return self._history(self.trials.index(trial)) if prunable else []
 
-    def resume(self) -> list[Entrant]:
+    def resume(self) -> list[RunningTrial]:
         """The trials to go on with: unfinished, failed by no fault of theirs, or with lost predictions."""
-        bench, study, file = self._bench, self._bench.study, self._bench.file
-        stored = load_trials(bench.workspace, Trial.study_id == study.id, detail=True)
+        context, study, file = self._bench, self._bench.study, self._bench.file
+        stored = load_trials(context.workspace, Trial.study_id == study.id, detail=True)
         current = [trial for trial in stored if trial.data_key == study.data_key]
         self.trials = [
             trial
             for trial in current
-            if trial.params
+            if trial.has_recipe
             and file.heading.precision in ("auto", trial.precision)
             and trial.identity == self._identity(file.space.nearest(trial.params))
         ]
-        entrants, lexical = [], bench.planner.lexical()
+        in_progress, lexical = [], context.planner.lexical()
         if not any(trial.number == LEXICAL for trial in current):
-            entrants.append(Entrant(bench.ledger.open(lexical, "lexical"), lexical))
+            in_progress.append(RunningTrial(context.recorder.open(lexical, "lexical"), lexical))
         applying = {trial.id for trial in self.trials}
         for trial in stored:
             is_current = trial.data_key == study.data_key and trial.origin != "import"
             is_wanted = is_current and (trial.id in applying or trial.origin not in _BY_SEARCH)
-            lost = is_current and not all(bench.workspace.artifacts.is_whole("results", c.job) for c in trial.cells)
-            if (lost or (is_wanted and (trial.state == "running" or trial.retry))) and (entrant := self._revive(trial)):
-                entrants.append(entrant)
+            lost = is_current and not all(
+                context.workspace.artifacts.is_whole("results", c.job) for c in trial.fold_results
+            )
+            if (lost or (is_wanted and (trial.state == "running" or trial.retry))) and (running := self._revive(trial)):
+                in_progress.append(running)
             elif trial.state == "running":
                 trial.retry = True  # It goes on if the file changes back.
-                bench.ledger.close(trial, "pruned", "the study file changed before it finished")
-        return entrants
+                context.recorder.close(trial, "pruned", "the study file changed before it finished")
+        return in_progress
 
-    def _revive(self, trial: Trial) -> Entrant | None:
+    def _revive(self, trial: Trial) -> RunningTrial | None:
         """None if what it depends on, such as a trick's file or the base model, is no longer what it was."""
         try:
             plan = replan(self._bench.planner, trial)
@@ -193,21 +202,23 @@ class Search:
             return None
         if plan.identity != trial.identity and trial.origin != "lexical":
             return None
-        self._bench.ledger.reopen(trial, plan)
-        return Entrant(trial, plan, self._rivals(trial) if trial in self.trials else [])
+        self._bench.recorder.reopen(trial, plan)
+        return RunningTrial(trial, plan, self._rivals(trial) if trial in self.trials else [])
 
-    def admit(self, early: bool) -> Entrant | None:
+    def admit(self, early: bool) -> RunningTrial | None:
         """`early` lets a trial start before its history has ended, if its recipe does not depend on that history."""
-        bench, index = self._bench, len(self.trials)
+        context, index = self._bench, len(self.trials)
         history = self._history(index)
         unsettled = any(trial.state == "running" for trial in history)
         if index >= self._total or self.used_up or (unsettled and not early):
             return None
         seen = {None, *(trial.identity for trial in self.trials)}
-        for params, origin in candidates(bench.file.space, history, bench.study.metric, bench.file.heading.seed, index):
+        for params, origin in candidates(
+            context.file.space, history, context.study.metric, context.file.heading.seed, index
+        ):
             if self._identity(params) not in seen:
-                plan = bench.plan(params, bench.file.seeds)
-                self.trials.append(trial := bench.ledger.open(plan, origin))
-                return Entrant(trial, plan, self._rivals(trial))
+                plan = context.plan(params, context.file.seeds)
+                self.trials.append(trial := context.recorder.open(plan, origin))
+                return RunningTrial(trial, plan, self._rivals(trial))
         self.used_up = not unsettled
         return None

@@ -11,10 +11,10 @@ import psutil
 import torch
 
 from gaic_lab.errors import InputError
-from gaic_lab.search.options import Options
-from gaic_lab.search.worker import Failure, Order, carry_out, follow_parent
+from gaic_lab.execution.options import Options
+from gaic_lab.execution.worker import Assignment, Failure, follow_parent, run_assignment
+from gaic_lab.model.device import best_precision, device_names
 from gaic_lab.spec.settings import Precision
-from gaic_lab.training.device import best_precision, device_names
 
 WORKER_ENVIRONMENT = {
     # By default glibc hands large blocks back to the system after every step, and faults them in again on the next.
@@ -35,12 +35,12 @@ class Pool(Protocol):
     description: str
 
     def precision(self) -> Precision: ...
-    def submit(self, order: Order, busy: Collection[Pending], *, alone: bool) -> Pending: ...
+    def submit(self, assignment: Assignment, busy: Collection[Pending], *, alone: bool) -> Pending: ...
     def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
-class Load:
+class Workload:
     """What a run asks of the machine."""
 
     jobs: int
@@ -55,7 +55,7 @@ def core_count() -> int:
 
 
 class LocalPool:
-    def __init__(self, options: Options, load: Load) -> None:
+    def __init__(self, options: Options, load: Workload) -> None:
         self._devices, self._cores = device_names(options.device), core_count()
         self.shares_cores = self._devices == ["cpu"]
         fitting = min(self._cores, load.jobs, psutil.virtual_memory().total // load.job_bytes)
@@ -69,12 +69,12 @@ class LocalPool:
     def precision(self) -> Precision:
         return min(map(best_precision, self._devices), key=lambda precision: precision == "bf16")
 
-    def submit(self, order: Order, busy: Collection[Pending], *, alone: bool) -> Pending:
+    def submit(self, assignment: Assignment, busy: Collection[Pending], *, alone: bool) -> Pending:
         from loky import BrokenProcessPool, ProcessPoolExecutor
 
         slot = next(n for n in range(self.size) if self._latest.get(n) not in busy)
-        order = replace(
-            order, device=self._devices[slot % len(self._devices)], threads=self._cores if alone else self.threads
+        assignment = replace(
+            assignment, device=self._devices[slot % len(self._devices)], threads=self._cores if alone else self.threads
         )
         last = self._latest.pop(slot, None)
         if last and not last.exception() and (failure := last.result()) and failure.kind == "machine":
@@ -85,10 +85,10 @@ class LocalPool:
                 1, initializer=follow_parent, initargs=(os.getpid(),), env=WORKER_ENVIRONMENT | limits
             )
         try:
-            self._latest[slot] = self._executors[slot].submit(carry_out, order)
+            self._latest[slot] = self._executors[slot].submit(run_assignment, assignment)
         except BrokenProcessPool:
             self._executors.pop(slot).shutdown(kill_workers=True)
-            return self.submit(order, busy, alone=alone)
+            return self.submit(assignment, busy, alone=alone)
         return self._latest[slot]
 
     def close(self) -> None:
@@ -131,13 +131,13 @@ class ClusterPool:
     def precision(self) -> Precision:
         return next(iter(self._precisions)) if len(self._precisions) == 1 else "fp32"
 
-    def submit(self, order: Order, busy: Collection[Pending], *, alone: bool) -> Pending:
-        return self._executor.submit(carry_out, replace(order, device=self._device))
+    def submit(self, assignment: Assignment, busy: Collection[Pending], *, alone: bool) -> Pending:
+        return self._executor.submit(run_assignment, replace(assignment, device=self._device))
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
         self._client.close()
 
 
-def open_pool(options: Options, load: Load, artifact_folder: Path) -> Pool:
+def open_pool(options: Options, load: Workload, artifact_folder: Path) -> Pool:
     return ClusterPool(options, artifact_folder) if options.scheduler else LocalPool(options, load)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import cast
 
-from gaic_lab.search.dispatch import Dispatcher
-from gaic_lab.search.ledger import Ledger
-from gaic_lab.search.options import Options
-from gaic_lab.search.plan import Plan, Planner
-from gaic_lab.search.pools import Load, Pool, open_pool
+from gaic_lab.execution.dispatcher import Dispatcher
+from gaic_lab.execution.options import Options
+from gaic_lab.execution.planner import Plan, Planner
+from gaic_lab.execution.pools import Pool, Workload, open_pool
+from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.recipe import Recipe
 from gaic_lab.spec.settings import Precision
@@ -25,7 +25,7 @@ _BYTES_A_PARAMETER = 48  # Weights, gradients, Adam's moments, a checkpoint's co
 
 
 @dataclass
-class Bench:
+class StudyContext:
     workspace: Workspace
     study: Study
     planner: Planner
@@ -38,8 +38,8 @@ class Bench:
         return self.planner.file
 
     @cached_property
-    def ledger(self) -> Ledger:
-        return Ledger(self.workspace, self.study, self.planner.split)
+    def recorder(self) -> TrialRecorder:
+        return TrialRecorder(self.workspace, self.study, self.planner.split)
 
     @cached_property
     def precision(self) -> Precision:
@@ -64,21 +64,23 @@ def stored_planner(workspace: Workspace, study: Study, data_key: str) -> Planner
     return Planner(file, artifacts.texts(data_key), artifacts.split(data_key), artifacts)
 
 
-def load_of(planner: Planner, recipes: Sequence[Recipe[Trick]], trials: int, seeds: int) -> Load:
+def workload_of(planner: Planner, recipes: Sequence[Recipe[Trick]], trials: int, seeds: int) -> Workload:
     def parameters(recipe: Recipe[Trick]) -> int:
         base = planner.base(recipe.model)
         hidden = base.config.get("hidden_size", 768) if base else recipe.model.hidden
         return 12 * (recipe.model.layers or (base.depth if base else 1)) * hidden**2 + 30_000 * hidden
 
     largest = max(map(parameters, recipes), default=0)
-    return Load(trials * seeds * len(planner.parts), _PROCESS_BYTES + _BYTES_A_PARAMETER * largest)
+    return Workload(trials * seeds * len(planner.parts), _PROCESS_BYTES + _BYTES_A_PARAMETER * largest)
 
 
 @contextmanager
-def open_bench(workspace: Workspace, study: Study, planner: Planner, options: Options, load: Load) -> Iterator[Bench]:
+def open_context(
+    workspace: Workspace, study: Study, planner: Planner, options: Options, load: Workload
+) -> Iterator[StudyContext]:
     with closing(open_pool(options, load, workspace.artifact_folder)) as pool:
         dispatcher = Dispatcher(workspace.artifacts, pool, options, planner.provide)
         try:
-            yield Bench(workspace, study, planner, pool, dispatcher, options)
+            yield StudyContext(workspace, study, planner, pool, dispatcher, options)
         finally:
             options.reporter.show(None)

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 from gaic_lab.data.pairs import Pairs
-from gaic_lab.data.table import Row, Table, read_table, usual_width
+from gaic_lab.data.table import TextRow, TextTable, read_table, usual_width
 from gaic_lab.errors import InputError, RunError
 from gaic_lab.files import written_whole
 from gaic_lab.hashing import digest
@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|true|false", re
 
 
 @dataclass(frozen=True)
-class Form:
+class SubmissionFormat:
     header: list[str] | None
     ids: list[str] | None
     """In the submission's order."""
@@ -32,13 +32,13 @@ class Form:
     def key(self) -> str:
         return digest(self.header, self.ids, self.order)
 
-    def in_manner_of(self, usual: "Form") -> "Form":
+    def in_manner_of(self, usual: "SubmissionFormat") -> "SubmissionFormat":
         """For a late test file: the same contest wants the same header, and row numbers if it had them."""
         ids = self.ids
         for first in (0, 1):
             if not ids and usual.ids and set(usual.ids) == set(map(str, range(first, first + len(usual.ids)))):
                 ids = [str(first + row) for row in self.order]
-        return Form(usual.header, ids, self.order) if bool(usual.ids) == bool(ids) else self
+        return SubmissionFormat(usual.header, ids, self.order) if bool(usual.ids) == bool(ids) else self
 
     def write(self, path: Path, predictions: NDArray[np.float64] | NDArray[np.int64]) -> None:
         """Write predictions, given in the test file's order, and read them back before they take the name `path`."""
@@ -57,19 +57,19 @@ class Form:
                 raise RunError(f"{path}: not written, since it did not read back as finite predictions in order")
 
 
-def plain_form(test: Pairs) -> Form:
+def plain_format(test: Pairs) -> SubmissionFormat:
     """Where there is no sample: the test file's ids under a header or, with no ids, the predictions alone."""
     name = test.columns.get("id")
     header = [name if name and isinstance(name, str) else "id", "prediction"]
-    return Form(header if test.ids else None, test.ids, np.arange(len(test)))
+    return SubmissionFormat(header if test.ids else None, test.ids, np.arange(len(test)))
 
 
 @dataclass(frozen=True)
 class Answers:
     """A file of one value a row, with or without ids: a sample submission, or somebody's predictions."""
 
-    table: Table
-    header: Row | None
+    table: TextTable
+    header: TextRow | None
     start: int
     """The table's first row of values."""
     ids: list[str] | None
@@ -98,11 +98,11 @@ def read_answers(path: Path, encoding: str | None = None) -> Answers:
     while width > 1 and not any("".join(row[width - 1 :]).strip() for row in table.rows):
         width -= 1  # Spreadsheets leave empty columns on the right.
     kept = [n for n, row in enumerate(table.rows) if "".join(row).strip()]
-    table = Table(
+    table = TextTable(
         path, table.form, [tuple(map(str.strip, table.rows[n])) for n in kept], [table.lines[n] for n in kept]
     )
 
-    def has_value(row: Row) -> bool:
+    def has_value(row: TextRow) -> bool:
         return len(row) >= width and bool(_NUMBER.fullmatch(row[width - 1]))
 
     # The header is the last line above the first value, under any title; with no values at all, it is the first line.
@@ -119,6 +119,8 @@ def read_answers(path: Path, encoding: str | None = None) -> Answers:
     return Answers(table, header and header[index:], start, ids, [row[width - 1] for row in rows])
 
 
-def sample_form(path: Path, test: Pairs, encoding: str | None = None) -> Form:
+def sample_format(path: Path, test: Pairs, encoding: str | None = None) -> SubmissionFormat:
     sample = read_answers(path, encoding)
-    return Form(list(sample.header) if sample.header else None, sample.ids, sample.order(test.ids, len(test)))
+    return SubmissionFormat(
+        list(sample.header) if sample.header else None, sample.ids, sample.order(test.ids, len(test))
+    )

@@ -24,7 +24,7 @@ def relative(path: Path, folder: Path) -> str:
 def recipe_text(workspace: Workspace, trial: Trial, folder: Path) -> str:
     """For a file in `folder`. `trial` is loaded in detail."""
     study = trial.study
-    if not trial.params:
+    if not trial.has_recipe:
         raise InputError(f"trial {trial.name} has no recipe")
     home = (workspace.root / study.file).parent
 

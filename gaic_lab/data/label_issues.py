@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gaic_lab.data.folds import Ints
+from gaic_lab.arrays import Ints
 
 
 def label_issues(labels: NDArray[np.int8], probabilities: NDArray[np.float64]) -> Ints:

@@ -5,17 +5,17 @@ from datetime import datetime
 from functools import cache
 from importlib.metadata import version
 
-from gaic_lab.analysis.metrics import auc
 from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.data.dataset import Split
 from gaic_lab.data.result import Result
-from gaic_lab.search.plan import Plan
+from gaic_lab.execution.planner import Plan
+from gaic_lab.jobs.job import Job, PretrainJob
 from gaic_lab.store.artifacts import LostArtifactError
 from gaic_lab.store.edits import next_number
 from gaic_lab.store.queries import in_detail
-from gaic_lab.store.tables import LEXICAL, Cell, Origin, State, Study, Trial
+from gaic_lab.store.tables import LEXICAL, FoldResult, Origin, State, Study, Trial
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.training.jobs import Job, PretrainJob
+from gaic_lab.tasks.binary import auc
 
 
 @cache
@@ -24,7 +24,7 @@ def _versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
 
-class Ledger:
+class TrialRecorder:
     def __init__(self, workspace: Workspace, study: Study, split: Split) -> None:
         self._workspace, self._study, self._split = workspace, study, split
 
@@ -40,31 +40,31 @@ class Ledger:
     def reopen(self, trial: Trial, plan: Plan) -> None:
         """Have it scored anew, fold by fold. Its finished jobs are still there, so that takes no training."""
         trial.state, trial.failure, trial.retry, trial.finished = "running", "", False, None
-        trial.cells, trial.scores, trial.identity, trial.jobs = [], {}, plan.identity, plan.roles
+        trial.fold_results, trial.scores, trial.identity, trial.jobs = [], {}, plan.identity, plan.roles
         self.save(trial)
 
     def add_fold(self, trial: Trial, plan: Plan, fold: int) -> None:
         """In memory; `save` or `close` writes it."""
         artifacts, labels = self._workspace.artifacts, self._split.labels[self._split.rows[fold]]
-        cells = []
+        fold_results = []
         for seed, job in plan.folds[fold].items():
             result = artifacts.result(job.key)
             aucs = [auc(labels, scores) for scores in result.epochs]
-            cell = Cell(fold=fold, seed=seed, job=job.key, auc=aucs[-1], aucs=aucs, losses=result.losses)
-            cell.report, cell.seconds = result.report, self._cost(job, len(plan.folds))
-            cells.append(cell)
+            fold_result = FoldResult(fold=fold, seed=seed, job=job.key, auc=aucs[-1], aucs=aucs, losses=result.losses)
+            fold_result.report, fold_result.seconds = result.report, self._cost(job, len(plan.folds))
+            fold_results.append(fold_result)
         if start := plan.jobs[0].starts_from:
             trial.pretraining_losses = self._upstream(start).losses
-        trial.cells.extend(cells)
+        trial.fold_results.extend(fold_results)
         try:
             trial.scores = OutOfFold.load(artifacts, trial, self._split).all_scores()
         except LostArtifactError:
-            del trial.cells[-len(cells) :]
+            del trial.fold_results[-len(fold_results) :]
             raise
-        done = {cell.fold for cell in trial.cells}
+        done = {fold_result.fold for fold_result in trial.fold_results}
         behind = {key: job for f in done for own in plan.folds[f].values() for key, job in own.lineage().items()}
         trial.seconds = sum(self._upstream(job).seconds for job in behind.values())
-        aucs = [cell.auc for cell in cells]
+        aucs = [fold_result.auc for fold_result in fold_results]
         self.log(trial, f"fold {fold}: AUC {sum(aucs) / len(aucs):.5f}")
 
     def _upstream(self, job: Job) -> Result:

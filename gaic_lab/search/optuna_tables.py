@@ -6,7 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from gaic_lab.hashing import digest
-from gaic_lab.search.propose import frozen
+from gaic_lab.search.proposals import frozen
 from gaic_lab.spec.space import Space
 from gaic_lab.store.database import BUSY_SECONDS, database_url, schema_lock
 from gaic_lab.store.queries import load_trials, on_same_folds
@@ -28,7 +28,7 @@ def _storage(workspace: Workspace) -> Iterator[Any]:
         storage.engine.dispose()
 
 
-def mirror(workspace: Workspace, study: Study, space: Space) -> None:
+def copy_to_optuna(workspace: Workspace, study: Study, space: Space) -> None:
     """Add the trials that have finished since; start afresh if what was copied no longer holds."""
     import optuna
 
@@ -50,7 +50,7 @@ def mirror(workspace: Workspace, study: Study, space: Space) -> None:
             copy.set_user_attr("seal", seal(len(trials)))
 
 
-def drop_mirror(workspace: Workspace, study: Study) -> None:
+def delete_from_optuna(workspace: Workspace, study: Study) -> None:
     import optuna
 
     with _storage(workspace) as storage:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Corpus, spans
-from gaic_lab.data.folds import Ints
 from gaic_lab.data.result import Result
-from gaic_lab.training.jobs import Job, Part, Site
+from gaic_lab.jobs.job import FoldRows, Job, JobContext
 
 _CHUNK = 200_000
 
@@ -41,7 +41,7 @@ def _features(grams: Any, pairs: Ints) -> Any:
 class LexicalJob(Job):
     """It trains in seconds, so it keeps no weights: for a late test file it simply trains again."""
 
-    part: Part
+    part: FoldRows
 
     @property
     def title(self) -> str:
@@ -50,11 +50,11 @@ class LexicalJob(Job):
     def content(self) -> dict[str, Any]:
         return {"part": self.part.key}
 
-    def run(self, site: Site) -> Result:
+    def run(self, context: JobContext) -> Result:
         from scipy.sparse import csr_matrix
         from sklearn.linear_model import LogisticRegression
 
-        corpus = site.shelf.corpus(self.corpus)
+        corpus = context.storage.corpus(self.corpus)
         grams = _sentence_grams(corpus)
         features = _features(grams, corpus.pairs[self.part.train])
         seen = np.unique(features.indices)

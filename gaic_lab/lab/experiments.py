@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gaic_lab.errors import InputError
-from gaic_lab.search.bench import load_of, open_bench, replan, stored_planner
-from gaic_lab.search.coordinator import Coordinator, Entrant
-from gaic_lab.search.options import Options
-from gaic_lab.search.plan import Planner
+from gaic_lab.execution.options import Options
+from gaic_lab.execution.planner import Planner
+from gaic_lab.search.context import open_context, replan, stored_planner, workload_of
+from gaic_lab.search.coordinator import Coordinator, RunningTrial
 from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params, in_effect, is_switch, trick_name
 from gaic_lab.spec.recipe import PRETRAINED_DEFAULTS, idle_because, rates_for
 from gaic_lab.spec.settings import SCRATCH
@@ -17,7 +17,7 @@ from gaic_lab.store.tables import Origin, Study, Trial
 from gaic_lab.store.workspace import Workspace
 
 
-class Wish(NamedTuple):
+class TrialRequest(NamedTuple):
     params: Params
     teacher: Params | None
     seeds: list[int]
@@ -25,7 +25,7 @@ class Wish(NamedTuple):
 
 
 def _recipe_of(trial: Trial) -> Params:
-    if not trial.params:
+    if not trial.has_recipe:
         raise InputError(
             f"trial {trial.name} is {'imported' if trial.origin == 'import' else 'a reference'}: no recipe"
         )
@@ -58,8 +58,10 @@ def try_recipe(
     changes = dict(changes)
     first = Heading.parse({"name": study.name, "seed": changes.pop("seed", start.seeds[0])}, "").seed
     seeds = list(range(first, first + len(start.seeds)))
-    wish = Wish(changed(_recipe_of(start), changes), start.teacher, seeds, note or f"from trial {start.name}")
-    return _run(workspace, study, [wish], "try", options)[0]
+    request = TrialRequest(
+        changed(_recipe_of(start), changes), start.teacher, seeds, note or f"from trial {start.name}"
+    )
+    return _run(workspace, study, [request], "try", options)[0]
 
 
 def ablate(workspace: Workspace, study: Study, trial: Trial, options: Options) -> dict[str, Trial]:
@@ -67,11 +69,13 @@ def ablate(workspace: Workspace, study: Study, trial: Trial, options: Options) -
     switches = list(filter(is_switch, in_effect(_recipe_of(trial))))
     if not switches:
         raise InputError(f"trial {trial.name} has no trick to turn off")
-    wishes = [
-        Wish(trial.params | {key: False}, trial.teacher, trial.seeds, f"trial {trial.name} without {trick_name(key)}")
+    requests = [
+        TrialRequest(
+            trial.params | {key: False}, trial.teacher, trial.seeds, f"trial {trial.name} without {trick_name(key)}"
+        )
         for key in switches
     ]
-    return dict(zip(map(trick_name, switches), _run(workspace, study, wishes, "ablate", options), strict=True))
+    return dict(zip(map(trick_name, switches), _run(workspace, study, requests, "ablate", options), strict=True))
 
 
 def confirm(workspace: Workspace, study: Study, top: int, seeds: int, options: Options) -> list[tuple[Trial, Trial]]:
@@ -79,7 +83,7 @@ def confirm(workspace: Workspace, study: Study, top: int, seeds: int, options: O
     if top < 1 or not 1 <= seeds <= 100:
         raise InputError("confirming needs at least one trial, and from 1 to 100 seeds")
     chosen = [
-        trial for trial in leaderboard(workspace, study.name).complete if trial.params and trial.origin != "confirm"
+        trial for trial in leaderboard(workspace, study.name).complete if trial.has_recipe and trial.origin != "confirm"
     ]
     if not chosen:
         raise InputError(f"the study {study.name!r} has no complete trial to confirm")
@@ -87,33 +91,43 @@ def confirm(workspace: Workspace, study: Study, top: int, seeds: int, options: O
     distinct = {repr(in_effect(trial.params)): trial for trial in reversed(chosen)}
     best = in_detail(workspace, sorted(distinct.values(), key=chosen.index)[:top])
     fresh = list(range(first, first + seeds))
-    wishes = [Wish(trial.params, trial.teacher, fresh, f"trial {trial.name} on fresh seeds") for trial in best]
-    return list(zip(best, _run(workspace, study, wishes, "confirm", options), strict=True))
+    requests = [
+        TrialRequest(trial.params, trial.teacher, fresh, f"trial {trial.name} on fresh seeds") for trial in best
+    ]
+    return list(zip(best, _run(workspace, study, requests, "confirm", options), strict=True))
 
 
-def _run(workspace: Workspace, study: Study, wishes: Sequence[Wish], origin: Origin, options: Options) -> list[Trial]:
+def _run(
+    workspace: Workspace, study: Study, requests: Sequence[TrialRequest], origin: Origin, options: Options
+) -> list[Trial]:
     """Unpruned. A recipe that the study already has is that trial, finished if it was not."""
     with workspace.running(study.name):
         planner: Planner = stored_planner(workspace, study, study.data_key)
-        recipes = [planner.recipe(wish.params) for wish in wishes]
+        recipes = [planner.recipe(request.params) for request in requests]
         for recipe in recipes:
             planner.check(recipe)
-        load = load_of(planner, recipes, len(wishes), len(wishes[0].seeds))
-        with open_bench(workspace, study, planner, options, load) as bench:
-            trials, entrants = [], []
-            for wish in wishes:
-                plan = planner.plan(wish.params, wish.teacher or study.teacher, wish.seeds, bench.precision)
+        load = workload_of(planner, recipes, len(requests), len(requests[0].seeds))
+        with open_context(workspace, study, planner, options, load) as context:
+            trials, in_progress = [], []
+            for request in requests:
+                plan = planner.plan(request.params, request.teacher or study.teacher, request.seeds, context.precision)
                 same = (Trial.study_id == study.id) & (Trial.data_key == study.data_key)
                 found = load_trials(workspace, same, Trial.identity == plan.identity, detail=True)
-                trials.append(trial := found[0] if found else bench.ledger.open(plan, origin, wish.note))
-                if found and trial.state == "complete" and all(map(bench.dispatcher.has, replan(planner, trial).jobs)):
+                trials.append(trial := found[0] if found else context.recorder.open(plan, origin, request.note))
+                if (
+                    found
+                    and trial.state == "complete"
+                    and all(map(context.dispatcher.has, replan(planner, trial).jobs))
+                ):
                     options.reporter.say(f"That recipe has run already, as trial {trial.name}.")
                     continue
                 if found:
                     trial.origin, plan = origin, replan(planner, trial)
-                    bench.ledger.reopen(trial, plan)
-                entrants.append(Entrant(trial, plan))
-            starts = {key for entrant in entrants for key, role in entrant.plan.roles.items() if role == "pretraining"}
-            bench.dispatcher.lone_pretraining = len(starts) == 1
-            Coordinator(bench, entrants, len(entrants)).run()
+                    context.recorder.reopen(trial, plan)
+                in_progress.append(RunningTrial(trial, plan))
+            starts = {
+                key for running in in_progress for key, role in running.plan.roles.items() if role == "pretraining"
+            }
+            context.dispatcher.lone_pretraining = len(starts) == 1
+            Coordinator(context, in_progress, len(in_progress)).run()
     return in_detail(workspace, trials)

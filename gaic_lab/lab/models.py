@@ -7,25 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from gaic_lab.analysis.metrics import Floats
 from gaic_lab.analysis.predictions import mean_probability
-from gaic_lab.analysis.submit import Entry, Late
+from gaic_lab.analysis.selection import LatePredictions, Selection
+from gaic_lab.arrays import Floats
 from gaic_lab.data.dataset import Texts, check_same_kind
-from gaic_lab.data.form import plain_form, sample_form
 from gaic_lab.data.pairs import Pairs, read_pairs
+from gaic_lab.data.submission_format import plain_format, sample_format
 from gaic_lab.errors import InputError
-from gaic_lab.model.export import export_model
-from gaic_lab.search.bench import Bench, load_of, open_bench, replan, stored_planner
-from gaic_lab.search.dispatch import Want
-from gaic_lab.search.options import Options
-from gaic_lab.search.plan import Plan, Planner
+from gaic_lab.execution.dispatcher import JobRequest
+from gaic_lab.execution.options import Options
+from gaic_lab.execution.planner import Plan, Planner
+from gaic_lab.inference.export import export_model
+from gaic_lab.jobs.job import FoldJob, Job, JobContext, ScoreJob
+from gaic_lab.search.context import StudyContext, open_context, replan, stored_planner, workload_of
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.training.jobs import FoldJob, Job, ScoreJob, Site
 
 
 @contextmanager
-def _reopened(workspace: Workspace, trials: list[Trial], options: Options) -> Iterator[tuple[Bench, list[Plan]]]:
+def _reopened(workspace: Workspace, trials: list[Trial], options: Options) -> Iterator[tuple[StudyContext, list[Plan]]]:
     """For trials of one study, on the same data."""
     planner = stored_planner(workspace, trials[0].study, trials[0].data_key)
     plans = [replan(planner, trial) for trial in trials]
@@ -35,30 +35,36 @@ def _reopened(workspace: Workspace, trials: list[Trial], options: Options) -> It
                 f"trial {trial.name} ran with another version of the training code, a trick or its base model"
             )
     recipes = [planner.recipe(trial.params) for trial in trials]
-    load = load_of(planner, recipes, len(trials), len(trials[0].seeds))
-    with open_bench(workspace, trials[0].study, planner, options, load) as bench:
-        yield bench, plans
+    load = workload_of(planner, recipes, len(trials), len(trials[0].seeds))
+    with open_context(workspace, trials[0].study, planner, options, load) as context:
+        yield context, plans
 
 
-def score_late(workspace: Workspace, entry: Entry, path: Path, sample: Path | None, options: Options) -> Late:
-    own = stored_planner(workspace, entry.study, entry.study.data_key)
+def score_late(
+    workspace: Workspace, selection: Selection, path: Path, sample: Path | None, options: Options
+) -> LatePredictions:
+    own = stored_planner(workspace, selection.study, selection.study.data_key)
     data = own.file.data
-    test = read_pairs(path, data, labelled=False, like=entry.study.data.report["columns"])
+    test = read_pairs(path, data, labelled=False, like=selection.study.data.report["columns"])
     check_same_kind(path, test, own.texts.are_ids and data.tokens is None)
-    form = sample_form(sample, test, data.encoding) if sample else plain_form(test)
-    if not sample and entry.study.form_key:
-        form = form.in_manner_of(workspace.artifacts.form(entry.study.form_key))
+    submission_format = sample_format(sample, test, data.encoding) if sample else plain_format(test)
+    if not sample and selection.study.format_key:
+        submission_format = submission_format.in_manner_of(
+            workspace.artifacts.submission_format(selection.study.format_key)
+        )
 
     groups: dict[tuple[int, str], list[Trial]] = {}
-    for trial, _ in entry.members:
+    for trial, _ in selection.members:
         groups.setdefault((trial.study_id, trial.data_key), []).append(trial)
     predictions: dict[int, Floats] = {}
     for trials in groups.values():
-        with _reopened(workspace, trials, options) as (bench, plans):
-            scoring = dict(zip(trials, _scoring_jobs(bench.planner, plans, test), strict=True))
-            bench.dispatcher.finish([Want(job, f"scoring with trial {t.name}") for t in trials for job in scoring[t]])
+        with _reopened(workspace, trials, options) as (context, plans):
+            scoring = dict(zip(trials, _scoring_jobs(context.planner, plans, test), strict=True))
+            context.dispatcher.finish(
+                [JobRequest(job, f"scoring with trial {t.name}") for t in trials for job in scoring[t]]
+            )
         predictions |= {t.id: mean_probability(workspace.artifacts, [job.key for job in scoring[t]]) for t in trials}
-    return Late(path, form, [predictions[trial.id] for trial, _ in entry.members])
+    return LatePredictions(path, submission_format, [predictions[trial.id] for trial, _ in selection.members])
 
 
 def _scoring_jobs(planner: Planner, plans: list[Plan], test: Pairs) -> list[list[Job]]:
@@ -78,9 +84,9 @@ def export_trial_model(
     workspace: Workspace, trial: Trial, fold: int | None, pretrained: bool, folder: Path, options: Options
 ) -> None:
     """One fold's model (by default the first's), or the `pretrained` one that all its folds start from."""
-    if not trial.params:
+    if not trial.has_recipe:
         raise InputError(f"trial {trial.name} has no neural model")
-    with _reopened(workspace, [trial], options) as (bench, (plan,)):
+    with _reopened(workspace, [trial], options) as (context, (plan,)):
         if fold is not None and fold not in plan.folds:
             raise InputError(f"--fold {fold}: the folds are {list(plan.folds)}")
         own = plan.folds[min(plan.folds) if fold is None else fold][trial.seeds[0]]
@@ -88,6 +94,6 @@ def export_trial_model(
         job = own.pretraining if pretrained else own
         if job is None:
             raise InputError(f"trial {trial.name} has no pretraining")
-        bench.dispatcher.finish([Want(job, f"retraining trial {trial.name}", weights=True)])
-        corpus = bench.planner.corpus(job.corpus)
-        export_model(job.begin(Site(workspace.artifacts), corpus, job, 0).model, job.base, corpus, folder)
+        context.dispatcher.finish([JobRequest(job, f"retraining trial {trial.name}", weights=True)])
+        corpus = context.planner.corpus(job.corpus)
+        export_model(job.begin(JobContext(workspace.artifacts), corpus, job, 0).model, job.base, corpus, folder)

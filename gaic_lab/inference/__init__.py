@@ -1,0 +1,1 @@
+"""A stored model, its predictor, and its export to transformers. Nothing here trains."""

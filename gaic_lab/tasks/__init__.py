@@ -1,0 +1,1 @@
+"""What a contest asks for, and the metrics that score it."""
