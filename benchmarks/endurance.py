@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from tests.faults.processes import are_gone, finish, outcome, start, wait_for, workers_of
-from tests.lab import SWITCHES, TinyLab
+from tests.tiny import SWITCHES, TinyLab
 
 _RANGE = "finetune.lr = { low = 1e-4, high = 1e-2 }\n"
 _RUN = "study", "run", "tiny.toml", "--workers", 2

@@ -15,7 +15,12 @@ from gaic_lab.training.loop import Watch, train
 from gaic_lab.training.predict import predict
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
-from gaic_lab.tricks import TRICKS
+from gaic_lab.training.trick import Tricks
+from gaic_lab.tricks.loading import BUILT_IN
+
+
+def tricks_of(work: Work) -> Tricks:
+    return {work.kind: BUILT_IN[work.kind]()} if work.kind in BUILT_IN else {}
 
 
 def make_run(work: Work, setup: Setup, corpus: Corpus, graphs: bool) -> tuple[Run, Rows]:
@@ -27,8 +32,7 @@ def make_run(work: Work, setup: Setup, corpus: Corpus, graphs: bool) -> tuple[Ru
     device = Device(setup.device, setup.precision, graphs)
     device.seed(0)
     model = build_model(settings, None, corpus, "mlm" if work.kind == "mlm" else "classify", "cls")
-    tricks = {work.kind: TRICKS[work.kind]()} if work.kind in TRICKS else {}
-    run = Run(model.to(setup.device), corpus, Stage(epochs=2, batch_size=work.batch, lr=1e-4), tricks, 0, device)
+    run = Run(model.to(setup.device), corpus, Stage(epochs=2, batch_size=work.batch, lr=1e-4), 0, device)
     rng = np.random.default_rng(0)
     pairs = rng.choice(corpus.pairs, work.steps * work.batch)
     return run, Rows.unlabelled(pairs) if work.kind == "mlm" else Rows.labelled(pairs, rng.integers(2, size=len(pairs)))
@@ -41,8 +45,14 @@ def step_seconds(work: Work, setup: Setup, corpus: Corpus, graphs: bool = False)
     reached: dict[int, float] = {}
     if work.kind == "predict":
         for epoch in (1, 2):
-            predict(run, rows.pairs)
+            predict(run, tricks_of(work), rows.pairs)
             reached[epoch * work.steps] = time.perf_counter()
     else:
-        train(run, rows, rows.pairs[:0], Watch(lambda step, _: reached.update({step: time.perf_counter()})))
+        train(
+            run,
+            tricks_of(work),
+            rows,
+            rows.pairs[:0],
+            Watch(lambda step, _: reached.update({step: time.perf_counter()})),
+        )
     return (reached[2 * work.steps] - reached[work.steps]) / work.steps

@@ -25,9 +25,9 @@ from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Sequences
 from gaic_lab.data.masking import choose_masked, hide
 from gaic_lab.data.result import Result
+from gaic_lab.execution.planner import Planner
 from gaic_lab.hashing import stream
 from gaic_lab.model.matcher import MARKS
-from gaic_lab.search.context import replan, stored_planner
 from gaic_lab.spec.settings import Stage
 from gaic_lab.store.queries import in_detail, leaderboard
 from gaic_lab.store.workspace import Workspace
@@ -78,7 +78,9 @@ class Script:
 
     def fit(self, job: Any) -> Result:
         corpus, part = self._corpus, job.part
-        run = SimpleNamespace(corpus=corpus, report={}, upstream={name: self.fit(j) for name, j in job.asked.items()})
+        run = SimpleNamespace(
+            corpus=corpus, report={}, upstream={name: self.fit(j) for name, j in job.teachers.items()}
+        )
         rows = Rows.labelled(corpus.pairs[part.train], part.labels)
         for name, trick in job.tricks.items():
             rows = trick.edit_rows(rows, run, stream(name))
@@ -100,13 +102,13 @@ class Script:
 
 def main(folder: str) -> None:
     board = leaderboard(workspace := Workspace(folder))
-    planner = stored_planner(workspace, board.study, board.study.data_key)
+    planner = Planner.from_store(workspace, board.study, board.study.data_key)
     trials = in_detail(workspace, sorted((t for t in board.trials if t.params), key=lambda trial: trial.number))
-    first: Any = replan(planner, trials[0]).jobs[0]
-    script = Script(planner.corpus(first.corpus), first.pretraining, Setup(workspace.root, "cpu", first.precision))
+    first: Any = planner.replan(trials[0]).jobs[0]
+    script = Script(planner.corpora[first.corpus], first.pretraining, Setup(workspace.root, "cpu", first.precision))
 
     def objective(asked: optuna.Trial) -> float:
-        jobs: list[Any] = replan(planner, trials[asked.number]).jobs
+        jobs: list[Any] = planner.replan(trials[asked.number]).jobs
         return fmean(roc_auc_score(planner.split.labels[job.part.valid], script.fit(job).valid) for job in jobs)
 
     study = optuna.create_study(direction="maximize")

@@ -14,7 +14,7 @@ import torch
 from loky import ProcessPoolExecutor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from benchmarks.ours import make_run
+from benchmarks.ours import make_run, tricks_of
 from benchmarks.work import WORKS, Setup, Work, load_corpus
 from gaic_lab.execution.pools import WORKER_ENVIRONMENT
 from gaic_lab.model.device import best_precision
@@ -47,8 +47,11 @@ class Stopwatch(TorchDispatchMode):
 def profile(work: Work, setup: Setup) -> str:
     torch.set_flush_denormal(True)
     run, rows = make_run(work, setup, load_corpus(setup.data), graphs=False)
-    stepper, began = Stepper(run), time.perf_counter()
-    feeds = [make_feed(run, rows[n * work.batch : (n + 1) * work.batch], n, work.steps) for n in range(work.steps)]
+    tricks = tricks_of(work)
+    stepper, began = Stepper(run, tricks), time.perf_counter()
+    feeds = [
+        make_feed(run, tricks, rows[n * work.batch : (n + 1) * work.batch], n, work.steps) for n in range(work.steps)
+    ]
     packing = (time.perf_counter() - began) / work.steps
     for watch in (Stopwatch(), Stopwatch()):  # The first warms up.
         with watch:

@@ -12,86 +12,168 @@ from typing import Any
 
 import pandas as pd
 
-from gaic_lab.analysis.blend import Method
-from gaic_lab.analysis.compare import compare
-from gaic_lab.analysis.effects import effects
-from gaic_lab.analysis.predictions import mean_probability
-from gaic_lab.analysis.rows import out_of_fold_columns, suspect_labels
-from gaic_lab.analysis.selection import choose, write_submission
-from gaic_lab.analysis.submission_log import submission_record
 from gaic_lab.errors import InputError, RunError
 from gaic_lab.execution.options import Options, Reporter
-from gaic_lab.store import queries
-from gaic_lab.store.outputs import flatten
-from gaic_lab.store.tables import Trial
+from gaic_lab.lab import browse, cleanup, export, judge
+from gaic_lab.lab.browse import TrialName
+from gaic_lab.lab.imports import import_trial
+from gaic_lab.lab.inspect import inspect_file
+from gaic_lab.lab.submit import Method, submit
+from gaic_lab.records import flatten
 from gaic_lab.store.workspace import Workspace
 
 __all__ = ["InputError", "Lab", "Options", "Reporter", "RunError"]
 
-TrialName = int | str | None
-"""A number, `"lexical"`, `"other-study:7"`, or None for the best."""
+PathLike = Path | str
 
 
 class Lab:
-    """A workspace. Relative paths are taken from its folder. A fault in the input raises `InputError`."""
+    """A workspace, with a method for each command. Relative paths are taken from its folder.
 
-    def __init__(self, folder: Path | str = ".") -> None:
+    A fault in the input raises `InputError`. The methods that train import torch when they are first called.
+    """
+
+    def __init__(self, folder: PathLike = ".") -> None:
         self._workspace = Workspace(folder)
+
+    def _path(self, path: PathLike | None) -> Path | None:
+        return None if path is None else self._workspace.root / path
+
+    def inspect(self, file: PathLike, **reading: Any) -> dict[str, Any]:
+        """Facts about how a file is read. `reading` takes the settings `columns`, `header` and `encoding`."""
+        return inspect_file(self._workspace.root / file, reading)
+
+    def init(
+        self,
+        name: str,
+        train: PathLike | Sequence[PathLike],
+        *,
+        test: PathLike | None = None,
+        sample_submission: PathLike | None = None,
+        base: str = "scratch",
+        metric: str = "auc",
+        minutes: float = 30,
+        options: Options | None = None,
+        **reading: Any,
+    ) -> Path:
+        """Write `studies/NAME.toml`, sized to the data, the machine and the time, and return its path."""
+        from gaic_lab.lab.init import init_study
+
+        files = list(map(self._path, [train] if isinstance(train, Path | str) else train))
+        data = {"train": files, "test": self._path(test), "sample_submission": self._path(sample_submission), **reading}
+        return init_study(self._workspace, name, data, options or Options(), base=base, metric=metric, minutes=minutes)[
+            0
+        ]
 
     def run(
         self,
-        file: Path | str | None = None,
+        file: PathLike | None = None,
         *,
         trials: int | None = None,
         minutes: float | None = None,
         options: Options | None = None,
     ) -> pd.DataFrame:
         """Run or resume a study file, or the demo, and return its leaderboard."""
-        from gaic_lab.lab.demo import write_demo
         from gaic_lab.lab.run import run_study
 
-        workspace = self._workspace
-        path = queries.study_file(workspace, workspace.root / file) if file else write_demo(workspace)
-        return self.leaderboard(run_study(workspace, path, options or Options(), trials, minutes).name)
+        board = run_study(self._workspace, self._path(file), options or Options(), trials, minutes)
+        return pd.DataFrame(map(flatten, board.records()))
 
     def try_recipe(
-        self, study: str, changes: Mapping[str, Any], *, start: TrialName = None, options: Options | None = None
+        self,
+        study: str,
+        changes: Mapping[str, Any],
+        *,
+        start: TrialName = None,
+        note: str = "",
+        options: Options | None = None,
     ) -> int:
         """Run the `start` trial's recipe with changes, such as `{"tricks.fgm.epsilon": 0.3}`. Returns its number."""
         from gaic_lab.lab.experiments import try_recipe
 
-        found = queries.find_study(self._workspace, study)
-        return try_recipe(self._workspace, found, self._trial(study, start), changes, options or Options()).number
+        return try_recipe(self._workspace, study, start, changes, options or Options(), note).trial.number
+
+    def ablate(self, study: str, trial: TrialName = None, *, options: Options | None = None) -> pd.DataFrame:
+        """Turn off each of a trial's tricks in turn. Returns a row for each `trick`, with the keys of `compare`."""
+        from gaic_lab.lab.experiments import ablate
+
+        results = ablate(self._workspace, study, trial, options or Options())
+        return pd.DataFrame({"trick": name, **result.record()} for name, result in results.items())
+
+    def confirm(self, study: str, *, top: int = 3, seeds: int = 3, options: Options | None = None) -> pd.DataFrame:
+        """Rerun the best few trials on fresh seeds. Returns the new trials, each with the one that it `confirms`."""
+        from gaic_lab.lab.experiments import confirm
+
+        reruns = confirm(self._workspace, study, top, seeds, options or Options())
+        return pd.DataFrame(flatten(rerun.record()) for rerun in reruns)
+
+    def studies(self) -> pd.DataFrame:
+        """The studies that have run here, the latest first."""
+        return pd.DataFrame(browse.study_records(self._workspace))
 
     def leaderboard(self, study: str | None = None, *, across: bool = False) -> pd.DataFrame:
-        """Best first, with a column for each setting. `across` takes in the studies with the same data and folds."""
-        return pd.DataFrame(map(flatten, queries.leaderboard(self._workspace, study, across=across).records()))
+        """The trials, best first, with a column for each setting. `across` adds the studies on the same folds."""
+        return pd.DataFrame(map(flatten, browse.leaderboard(self._workspace, study, across=across).records()))
+
+    def show(self, study: str, trial: TrialName = None) -> dict[str, Any]:
+        """All that is stored about a trial: its recipe, version, folds and log."""
+        return browse.describe_trial(self._workspace, browse.find_trial(self._workspace, study, trial))
+
+    def note(self, study: str, trial: TrialName, text: str) -> None:
+        """Keep a note with a trial, in place of any that it has."""
+        browse.write_note(self._workspace, study, trial, text)
+
+    def pin(self, study: str, trial: TrialName, *, options: Options | None = None) -> None:
+        """Keep a trial's models for good, training again any that have been dropped."""
+        from gaic_lab.lab.models import pin
+
+        pin(self._workspace, study, trial, options or Options())
+
+    def unpin(self, study: str, trial: TrialName) -> None:
+        """Let a pinned trial's models be dropped again."""
+        browse.unpin(self._workspace, study, trial)
 
     def out_of_fold(self, study: str, trial: TrialName = None) -> pd.DataFrame:
-        """`row`, `fold`, `label` and `prediction`, in the train file's order."""
-        columns = out_of_fold_columns(self._workspace, self._trial(study, trial))
-        return pd.DataFrame(columns).astype({"prediction": float})
+        """Each train row's `row`, `fold`, `label` and `prediction`, in the file's order."""
+        return pd.DataFrame(export.out_of_fold(self._workspace, study, trial)).astype({"prediction": float})
 
     def test_predictions(self, study: str, trial: TrialName = None) -> pd.DataFrame:
-        """`row` and `prediction`, the mean of the folds' models, in the test file's order."""
-        board = queries.leaderboard(self._workspace, study)
-        found = choose(self._workspace, board, [] if trial is None else [self._trial(study, trial)], None).best_single
-        predictions = mean_probability(self._workspace.artifacts, [result.job for result in found.fold_results])
+        """Each test row's `row` and `prediction`, the mean of the folds' models, in the file's order."""
+        predictions = export.test_predictions(self._workspace, study, trial)
         return pd.DataFrame({"row": range(len(predictions)), "prediction": predictions})
 
+    def export(
+        self,
+        study: str,
+        trial: TrialName = None,
+        *,
+        oof: PathLike | None = None,
+        recipe: PathLike | None = None,
+        model: PathLike | None = None,
+        fold: int | None = None,
+        pretrained: PathLike | None = None,
+        options: Options | None = None,
+    ) -> list[Path]:
+        """Write out a trial's out-of-fold predictions, recipe or models, and return the paths written."""
+        given = {"oof": oof, "recipe": recipe, "model": model, "pretrained": pretrained}
+        paths = {name: self._path(path) for name, path in given.items()}
+        return export.export_trial(self._workspace, study, trial, options or Options(), fold=fold, **paths)
+
+    def import_predictions(self, study: str, oof: PathLike, *, test: PathLike | None = None, note: str = "") -> int:
+        """Take in a teammate's predictions as a trial, and return its number."""
+        return import_trial(self._workspace, study, self._workspace.root / oof, self._path(test), note).number
+
     def compare(self, study: str, a: TrialName, b: TrialName) -> dict[str, Any]:
-        """A − B: `delta`, its 95 % interval from `low` to `high`, a `verdict`, and more."""
-        metric = queries.find_study(self._workspace, study).metric
-        return compare(self._workspace, self._trial(study, a), self._trial(study, b), metric).record()
+        """Trial A minus trial B: `delta`, its 95 % interval from `low` to `high`, a `verdict`, and more."""
+        return judge.compare(self._workspace, study, a, b).record()
 
     def effects(self, study: str, *, across: bool = False) -> pd.DataFrame:
-        """A row for each trick: `delta`, `low`, `high`, and the `seconds` that it adds."""
-        board = queries.leaderboard(self._workspace, study, across=across)
-        return pd.DataFrame(map(asdict, effects(self._workspace, board)))
+        """A row for each trick: `delta`, `low`, `high`, a `verdict`, and the `seconds` that it adds."""
+        return pd.DataFrame(judge.effects(self._workspace, study, across=across).records())
 
-    def labels(self, study: str) -> pd.DataFrame:
-        """The train rows most likely to be mislabelled, the likeliest first."""
-        return pd.DataFrame(suspect_labels(self._workspace, queries.leaderboard(self._workspace, study)))
+    def labels(self, study: str, *, out: PathLike | None = None) -> pd.DataFrame:
+        """The train rows most likely to be mislabelled, the likeliest first. `out` gets them as a CSV file."""
+        return pd.DataFrame(judge.suspect_labels(self._workspace, study, self._path(out)))
 
     def submit(
         self,
@@ -99,22 +181,32 @@ class Lab:
         trials: Sequence[TrialName] = (),
         *,
         blend: Method | None = None,
-        test: Path | str | None = None,
-        out: Path | str | None = None,
+        across: bool = False,
+        test: PathLike | None = None,
+        sample_submission: PathLike | None = None,
+        out: PathLike | None = None,
         zipped: bool = False,
         options: Options | None = None,
     ) -> dict[str, Any]:
         """Write the best of `trials` (by default, of all) or their `blend`. Returns its entry in the log."""
-        workspace = self._workspace
-        named = [self._trial(study, trial) for trial in trials]
-        selection = choose(workspace, queries.leaderboard(workspace, study), named, blend, late=test is not None)
-        late = None
-        if test is not None:
-            from gaic_lab.lab.models import score_late
+        paths = {"test": self._path(test), "sample": self._path(sample_submission), "out": self._path(out)}
+        options = options or Options()
+        return submit(
+            self._workspace, study, trials, options, blend=blend, across=across, zipped=zipped, **paths
+        ).record()
 
-            late = score_late(workspace, selection, workspace.root / test, None, options or Options())
-        path = None if out is None else workspace.root / out
-        return submission_record(write_submission(workspace, selection, path, zipped=zipped, late=late))
+    def submissions(self, study: str | None = None) -> pd.DataFrame:
+        """The log of a study's submissions, or of every study's, oldest first."""
+        return pd.DataFrame(map(browse.submission_record, browse.submissions(self._workspace, study)))
 
-    def _trial(self, study: str, name: TrialName) -> Trial:
-        return queries.find_trial(self._workspace, queries.find_study(self._workspace, study), name)
+    def score(self, submission: int | PathLike, public: float) -> dict[str, Any]:
+        """Record the public score of a submission, which is named by its number, its file or `"last"`."""
+        return browse.submission_record(browse.record_public_score(self._workspace, str(submission), public))
+
+    def delete(self, study: str) -> None:
+        """Delete a study's trials and its log of submissions. Its file and the submissions' files stay."""
+        cleanup.delete_study(self._workspace, study)
+
+    def gc(self, *, dry_run: bool = False) -> pd.DataFrame:
+        """Free the weights that are not kept. Returns the bytes kept and spare, for each kind of artifact."""
+        return pd.DataFrame(map(asdict, cleanup.collect_garbage(self._workspace, delete=not dry_run)))

@@ -7,24 +7,11 @@ from typing import Any
 
 from rich.text import Text
 
-from gaic_lab.spec.params import show_value, tricks_on
+from gaic_lab.spec.params import tricks_on
+from gaic_lab.tricks import TRICKS
 
 # Control characters, line separators, and the marks that reorder text.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
-
-MARKS = {
-    "confident_learning": "cl",
-    "transitive": "trans",
-    "label_smoothing": "smooth",
-    "pseudo_labels": "pseudo",
-    "layer_decay": "decay",
-    "weight_averaging": "avg",
-    "both_orders": "both",
-}
-"""Short forms of the tricks whose names are long."""
-
-WITHOUT_RECIPE = {"lexical": "logistic regression on 1-2-grams", "import": "imported"}
-"""What stands in a recipe's place, by the trial's origin."""
 
 
 def printable(text: str) -> str:
@@ -43,11 +30,9 @@ def lines(text: str, style: str = "") -> Text:
 def marks(params: Mapping[str, Any]) -> list[str]:
     """The tricks that are on; `mlm:fgm` is one in pretraining."""
     stages = (name.rpartition(".") for name in tricks_on(params))
-    return [("mlm:" if stage else "") + MARKS.get(name, name) for stage, _, name in stages]
-
-
-def setting(key: str, value: object) -> str:
-    return f"{key.removeprefix('tricks.').removeprefix('finetune.')}={show_value(value)}"
+    return [
+        ("mlm:" if stage else "") + (TRICKS[name].short_name if name in TRICKS else name) for stage, _, name in stages
+    ]
 
 
 def number(value: float | None, digits: int = 4, *, signed: bool = False) -> str:

@@ -1,7 +1,8 @@
 """The failures that gaic-lab explains in one message instead of a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(Exception):
@@ -23,3 +24,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
     if nearest:
         return f"did you mean {nearest[0]!r}?"
     return f"choose from {', '.join(names)}" if names else "there are none"
+
+
+@contextmanager
+def faults_in(place: object) -> Iterator[None]:
+    """Put the name of a file, or of another place, before the message of any InputError."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -12,6 +12,8 @@ def _plain(value: object) -> object:
         return [value.dtype.str, value.shape, hashlib.sha256(value.tobytes()).hexdigest()]
     if isinstance(value, np.generic):
         return value.item()
+    if isinstance(value, bytes):
+        return hashlib.sha256(value).hexdigest()
     if isinstance(value, Path):
         with value.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -19,7 +21,7 @@ def _plain(value: object) -> object:
 
 
 def digest(*parts: object) -> str:
-    """A digest of JSON values, arrays and files. A file counts by its contents, never by its path."""
+    """A digest of JSON values, bytes, arrays and files. A file counts by its contents, never by its path."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=_plain).encode()).hexdigest()[:32]
 
 

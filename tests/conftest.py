@@ -21,9 +21,17 @@ def real_data():
 @pytest.fixture
 def lab(tmp_path, monkeypatch):
     """An empty workspace as the current folder, with jobs run in this process."""
-    from tests.lab import InlinePool, TinyLab
+    from tests.tiny import InlinePool, TinyLab
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("gaic_lab.search.context.open_pool", lambda options, *_: InlinePool(options.workers or 1))
+    monkeypatch.setattr("gaic_lab.execution.dispatcher.open_pool", lambda options, *_: InlinePool(options.workers or 1))
     InlinePool.assignments.clear()
     return TinyLab(tmp_path)
+
+
+@pytest.fixture
+def raise_core_version(monkeypatch):
+    """A call that makes the rest of the test run as a later release, whose training computes something else."""
+    from gaic_lab.jobs import versions
+
+    return lambda: monkeypatch.setattr(versions, "CORE_VERSION", versions.CORE_VERSION + 1)

@@ -11,7 +11,7 @@ from gaic_lab.spec.params import show_value
 from gaic_lab.spec.recipe import PRETRAINED_DEFAULTS
 from gaic_lab.spec.settings import DataSettings, Finetune, Model, Pretrain, Search
 from gaic_lab.spec.study import Heading, load_study
-from gaic_lab.tricks import TRICKS, trick_table
+from gaic_lab.tricks.loading import BUILT_IN, TrickLoader
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("README*.md"), *ROOT.glob("docs/*.md")])
@@ -41,7 +41,7 @@ def setting_rows(tables):
 
 @pytest.mark.parametrize(
     ("page", "tables"),
-    [("docs/study-file.md", TABLES), ("docs/tricks.md", {f"{name}.": trick for name, trick in TRICKS.items()})],
+    [("docs/study-file.md", TABLES), ("docs/tricks.md", {f"{name}.": trick for name, trick in BUILT_IN.items()})],
 )
 def test_the_manual_has_every_setting_as_it_is(page, tables):
     section = text(page).partition("\n## Settings\n")[2].partition("\n## ")[0]
@@ -50,7 +50,7 @@ def test_the_manual_has_every_setting_as_it_is(page, tables):
 
 def test_the_manuals_study_file_loads():
     example = re.search(r"```toml\n(.*?)```", text("docs/study-file.md"), re.DOTALL)[1]
-    assert "finetune.lr" in load_study(ROOT / "example.toml", trick_table, example).space.dimensions
+    assert "finetune.lr" in load_study(ROOT / "example.toml", TrickLoader(Path()).table, example).space.dimensions
 
 
 def commands(group, words="gaic-lab"):

@@ -10,6 +10,7 @@ from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.analysis.scoring import row_variance
 from gaic_lab.arrays import Floats
 from gaic_lab.errors import InputError
+from gaic_lab.jobs.versions import describe_parts, differing_parts, unrecorded_caution, version_label
 from gaic_lab.spec.params import differences
 from gaic_lab.store.queries import Leaderboard, in_detail
 from gaic_lab.store.tables import Trial
@@ -88,10 +89,27 @@ class Comparison:
     def recipes(self) -> dict[str, list[Any]]:
         """The settings that differ, with A's value and B's."""
         found = differences([self.a.params, self.b.params]) if self.a.has_recipe and self.b.has_recipe else {}
+        if self.a.teacher and self.b.teacher:
+            found |= {f"teacher.{key}": both for key, both in differences([self.a.teacher, self.b.teacher]).items()}
+        for part in self.other_versions:
+            found[f"version of {part}"] = [version_label(part, trial.version[part]) for trial in (self.a, self.b)]
         return found | ({"seeds": [self.a.seeds, self.b.seeds]} if self.a.seeds != self.b.seeds else {})
 
     @property
+    def other_versions(self) -> list[str]:
+        """The pieces of code, and the bases, that the two trials ran different versions of."""
+        return differing_parts([self.a.version, self.b.version])
+
+    @property
     def verdict(self) -> str:
+        """The outcome in words. Where the versions differ, it says that too."""
+        if not self.other_versions:
+            return self._outcome
+        parts = describe_parts(self.other_versions)
+        return f"{self._outcome} They ran different versions of {parts}, so no setting can be credited."
+
+    @property
+    def _outcome(self) -> str:
         found, (a, b) = self.difference, self.names
         if found.low == found.high == 0:
             return f"Trials {a} and {b} score exactly the same."
@@ -106,6 +124,7 @@ class Comparison:
         if not found.sees_seeds:
             unseen = "training noise" if len(found.folds) == 1 else "noise that all folds share, such as pretraining's"
             cautions.append(f"With one seed, the interval cannot see {unseen}; `gaic-lab study confirm` adds seeds.")
+        cautions += unrecorded_caution([self.a.version, self.b.version])
         if not (self.a.is_whole and self.b.is_whole):
             cautions.append(f"Only the {len(found.folds)} fold(s) that both have run are compared.")
         return cautions

@@ -1,7 +1,8 @@
 """Each trick's effect, by least squares over every fold that a study has run. The method is in docs/intervals.md."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.analysis.scoring import row_variance
 from gaic_lab.arrays import Floats
 from gaic_lab.data.dataset import Split
+from gaic_lab.jobs.versions import describe_parts, differing_parts, unrecorded_caution, version_label
 from gaic_lab.spec.params import Params, is_switch, trick_name
 from gaic_lab.store.queries import Leaderboard, in_detail
 from gaic_lab.store.tables import Trial
@@ -50,15 +52,50 @@ class Observation:
     """Of the fold's rows on the score."""
 
 
-def effects(workspace: Workspace, board: Leaderboard) -> list[Effect]:
+@dataclass(frozen=True)
+class Effects:
+    """Every trick's effect in one study."""
+
+    metric: Metric
+    tricks: list[Effect]
+    cautions: list[str]
+
+    def records(self) -> list[dict[str, Any]]:
+        return [asdict(one) | {"verdict": one.verdict(self.metric), "cautions": self.cautions} for one in self.tricks]
+
+
+def effects(workspace: Workspace, board: Leaderboard) -> Effects:
+    """Estimate the effect of each trick that the board's trials name."""
     trials = in_detail(workspace, [trial for trial in board.trials if trial.has_recipe and trial.scores])
     if not trials:
-        return []
-    split = workspace.artifacts.split(trials[0].data_key)
-    return estimate(list(_observe(workspace, trials, split, board.metric)), split, [trial.params for trial in trials])
+        return Effects(board.metric, [], [])
+    split, versions = workspace.artifacts.split(trials[0].data_key), [trial.version for trial in trials]
+    mixed, cautions = differing_parts(versions), unrecorded_caution(versions)
+    if mixed:
+        cautions.append(
+            f"The trials ran different versions of {describe_parts(mixed)}. The estimates allow for that, "
+            "and each version of a trick has a row of its own."
+        )
+    recipes = {trial.id: _with_versions(trial, mixed) for trial in trials}
+    observations = list(_observe(workspace, trials, recipes, split, board.metric))
+    return Effects(board.metric, estimate(observations, split, list(recipes.values())), cautions)
 
 
-def _observe(workspace: Workspace, trials: Iterable[Trial], split: Split, metric: Metric) -> Iterator[Observation]:
+def _with_versions(trial: Trial, mixed: list[str]) -> Params:
+    """The recipe, with each version of a trick as a trick of its own, and other versions as settings."""
+    params = {key: value for key, value in trial.params.items() if not key.endswith(".file")}
+    for part in mixed:
+        switches = [key for key in (f"{part}.enabled", f"pretrain.{part}.enabled") if params.pop(key, False)]
+        for key in switches:
+            params[key.replace(part, f"tricks.{version_label(part, trial.version[part])}")] = True
+        if part in trial.version and not switches:
+            params[f"version of {part}"] = trial.version[part]
+    return params
+
+
+def _observe(
+    workspace: Workspace, trials: Iterable[Trial], recipes: Mapping[int, Params], split: Split, metric: Metric
+) -> Iterator[Observation]:
     seen = set()  # A cached repeat is not a replicate.
     for trial in trials:
         predictions = OutOfFold.load(workspace.artifacts, trial, split)
@@ -68,7 +105,7 @@ def _observe(workspace: Workspace, trials: Iterable[Trial], split: Split, metric
                 seen.add(cell.job)
                 s, f = trial.seeds.index(cell.seed), predictions.folds.index(cell.fold)
                 influence = influences[s, split.rows[cell.fold]]
-                yield Observation(trial.params, cell.fold, cell.seed, scores[s, f], cell.seconds, influence)
+                yield Observation(recipes[trial.id], cell.fold, cell.seed, scores[s, f], cell.seconds, influence)
 
 
 def _column_set(values: list[object]) -> list[Floats]:

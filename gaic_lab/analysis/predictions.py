@@ -61,5 +61,10 @@ class OutOfFold:
 
 
 def mean_probability(artifacts: Artifacts, jobs: list[str]) -> Floats:
-    """For the test rows, over the jobs' models."""
+    """The mean of the jobs' probabilities for their test rows."""
     return sum((probability(artifacts.scores(job, "test")) for job in jobs), np.zeros(1)) / len(jobs)
+
+
+def test_probabilities(artifacts: Artifacts, trial: Trial) -> Floats:
+    """A trial's predictions for its own test file. `trial` is loaded in detail."""
+    return mean_probability(artifacts, [result.job for result in trial.fold_results])

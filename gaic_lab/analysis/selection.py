@@ -1,28 +1,19 @@
-"""Choosing what to submit, writing it and logging it."""
+"""Choosing what to submit: one trial, or a blend."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from pathlib import Path
 from statistics import fmean
-from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
 
 import numpy as np
-from sqlalchemy import select
 
 from gaic_lab.analysis.blend import Blend, Method, fit_blend
-from gaic_lab.analysis.predictions import OutOfFold, mean_probability
+from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.analysis.scoring import fold_scores
-from gaic_lab.arrays import Floats
+from gaic_lab.arrays import Floats, Ints
 from gaic_lab.data.dataset import Split
-from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.errors import InputError
-from gaic_lab.files import written_whole
-from gaic_lab.hashing import digest
-from gaic_lab.store.outputs import check_output
 from gaic_lab.store.queries import Leaderboard, in_detail, ranked
-from gaic_lab.store.tables import Study, Submission, Trial
+from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.binary import best_threshold
 
@@ -33,29 +24,34 @@ class Selection:
 
     study: Study
     members: list[tuple[Trial, float]]
-    """With their weights."""
+    """The trials, each with its weight."""
     blend: Blend | None
     score: float
     threshold: float | None
     best_single: Trial
-    """Among the candidates, to set beside a blend."""
+    """The best of the candidates, to set beside a blend."""
     single_score: float
-    """Of that trial. Beside a blend it is taken, like the blend's, on predictions averaged over the seeds."""
+    """That trial's score. Beside a blend it is taken, like the blend's, on predictions averaged over the seeds."""
 
-
-@dataclass(frozen=True)
-class LatePredictions:
-    """A late test file, scored by each member of an entry."""
-
-    path: Path
-    submission_format: SubmissionFormat
-    predictions: list[Floats]
+    def answers(self, predictions: Sequence[Floats]) -> Floats | Ints:
+        """What to submit, given each member's test predictions."""
+        blended = self.blend.apply(predictions) if self.blend else predictions[0]
+        return blended if self.threshold is None else (blended > self.threshold).astype(np.int64)
 
 
 def choose(
-    workspace: Workspace, board: Leaderboard, named: Sequence[Trial], method: Method | None, *, late: bool = False
+    workspace: Workspace,
+    board: Leaderboard,
+    named: Sequence[Trial],
+    method: Method | None,
+    *,
+    late: bool = False,
+    usable: Callable[[Trial], bool] = lambda trial: True,
 ) -> Selection:
-    """The best of the `named` trials, or of the whole board; given a `method`, their blend."""
+    """The best of the `named` trials, or of the whole board; given a `method`, their blend.
+
+    A blend of the whole board leaves out the trials that are not `usable`.
+    """
     study, metric = board.study, board.metric
     if not late and study.format_key is None:
         raise InputError(f"the study {study.name!r} has no data.test; give a test file with `submit --test FILE`")
@@ -67,6 +63,8 @@ def choose(
         raise InputError(f"the study {study.name!r} has no complete trial to submit; see `gaic-lab leaderboard`")
     candidates = ranked({trial.id: trial for trial in named or fit}.values(), metric)
     candidates = in_detail(workspace, candidates if method else candidates[:1])
+
+    candidates = list(filter(usable, candidates)) if method and not named else candidates
 
     split = workspace.artifacts.split(candidates[0].data_key)
     predictions = [OutOfFold.load(workspace.artifacts, trial, split).mean for trial in candidates]
@@ -105,59 +103,3 @@ def _unfit(trial: Trial, study: Study, late: bool) -> str | None:
 def _threshold(study: Study, split: Split, predictions: Floats) -> float | None:
     known = ~np.isnan(predictions)
     return best_threshold(study.metric, split.labels[known], predictions[known]) if study.metric.hard else None
-
-
-def write_submission(
-    workspace: Workspace,
-    selection: Selection,
-    out: Path | None = None,
-    *,
-    zipped: bool = False,
-    late: LatePredictions | None = None,
-) -> Submission:
-    """Writing the same predictions to the same place again only renews their date in the log."""
-    study, artifacts = selection.study, workspace.artifacts
-    submission_format = late.submission_format if late else artifacts.submission_format(study.format_key or "")
-    each = (
-        late.predictions
-        if late
-        else [mean_probability(artifacts, [c.job for c in t.fold_results]) for t, _ in selection.members]
-    )
-    predictions = selection.blend.apply(each) if selection.blend else each[0]
-    answers = predictions if selection.threshold is None else (predictions > selection.threshold).astype(np.int64)
-
-    content = digest(submission_format.key, answers)
-    made_of = f"blend-{selection.blend.method}" if selection.blend else f"trial-{selection.members[0][0].name}"
-    path = out or workspace.submissions / f"{study.name}-{made_of}-{content[:6]}.csv"
-    archive = path.with_suffix(".zip") if zipped or path.suffix == ".zip" else None
-    path = path.with_suffix(".csv") if path == archive else path
-    for target in filter(None, (path, archive)):
-        check_output(workspace, target, *([late.path] if late else []))
-    submission_format.write(path, answers)
-    if archive:
-        with written_whole(archive) as scratch, ZipFile(scratch, "w", ZIP_DEFLATED) as file:
-            file.write(path, path.name)
-
-    identity: dict[str, Any] = {"study_id": study.id, "file": workspace.shorten(archive or path), "digest": content}
-    with workspace.session() as session:
-        if logged := session.scalar(select(Submission).filter_by(**identity)):
-            logged.written = datetime.now()
-        else:
-            members = [
-                {"id": trial.id, "trial": trial.full_name, "weight": weight} for trial, weight in selection.members
-            ]
-            session.add(
-                Submission(
-                    **identity,
-                    rows=len(answers),
-                    late_test=late and workspace.shorten(late.path),
-                    method=selection.blend.method if selection.blend else "trial",
-                    members=members,
-                    split_key=study.data.split_key,
-                    metric_name=study.metric_name,
-                    score=selection.score,
-                    threshold=selection.threshold,
-                    written=datetime.now(),
-                )
-            )
-        return session.scalars(select(Submission).filter_by(**identity).limit(1)).one()

@@ -10,6 +10,7 @@ import typer
 from typer.core import TyperGroup
 
 from gaic_lab.cli import judging, studies, submitting, trials
+from gaic_lab.cli.parameters import workspace
 from gaic_lab.errors import InputError, RunError
 
 
@@ -53,6 +54,8 @@ study.command("try")(trials.try_recipe)
 study.command("ablate")(trials.ablate)
 study.command("confirm")(trials.confirm)
 study.command("note")(trials.note)
+study.command("pin")(trials.pin)
+study.command("unpin")(trials.unpin)
 study.command("export")(trials.export)
 study.command("import")(trials.import_predictions)
 study.command("delete")(studies.delete)
@@ -69,10 +72,9 @@ app.command("gc")(studies.gc)
 @app.command()
 def tui(study: Annotated[str | None, typer.Argument(help="The study to open first.")] = None) -> None:
     """Open the leaderboard application."""
-    from gaic_lab.store.workspace import Workspace
     from gaic_lab.tui.app import LabApp
 
-    LabApp(Workspace(), study).run()
+    LabApp(workspace(), study).run()
 
 
 def _version(wanted: bool) -> None:

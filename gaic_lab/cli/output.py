@@ -16,7 +16,7 @@ def emit(content: Mapping[str, Any] | Sequence[Mapping[str, Any]], as_json: bool
 
         print(to_json(content, indent=2 if sys.stdout.isatty() else None, ensure_ascii=True).decode())
     elif as_csv:
-        from gaic_lab.store.outputs import csv_text
+        from gaic_lab.records import csv_text
 
         sys.stdout.write(csv_text([content] if isinstance(content, Mapping) else content))
     return as_json or as_csv

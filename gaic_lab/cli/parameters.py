@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
-    from gaic_lab.store.tables import Study, Trial
     from gaic_lab.store.workspace import Workspace
 
 
 def _study_names(incomplete: str) -> list[str]:
-    from gaic_lab.store.queries import studies
-    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.lab.browse import studies
 
-    return [study.name for study in studies(Workspace()) if study.name.startswith(incomplete)]
+    return [study.name for study in studies(workspace()) if study.name.startswith(incomplete)]
 
 
 StudyName = Annotated[str, Argument(metavar="STUDY", help="The study's name.", autocompletion=_study_names)]
@@ -27,6 +25,7 @@ AnyStudy = Annotated[
     str | None, Argument(metavar="[STUDY]", help="By default, the one that ran last.", autocompletion=_study_names)
 ]
 TrialName = Annotated[str | None, Option("--trial", metavar="N", help="By default, the best.")]
+TrialNumber = Annotated[str, Argument(metavar="N", help="The trial.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV and nothing else.")]
 Across = Annotated[bool, Option("--across", help="Take in every study that has the same data and folds.")]
@@ -64,11 +63,8 @@ def trains(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def locate(study: str | None, trial: str | None) -> tuple[Workspace, Study, Trial]:
-    """What STUDY and --trial stand for."""
-    from gaic_lab.store.queries import find_study, find_trial
+def workspace() -> Workspace:
+    """The workspace in the current folder. Its imports wait until now, so that `--help` is quick."""
     from gaic_lab.store.workspace import Workspace
 
-    workspace = Workspace()
-    found = find_study(workspace, study)
-    return workspace, found, find_trial(workspace, found, trial)
+    return Workspace()

@@ -21,12 +21,17 @@ def _left(seconds: float | None) -> str:
 
 
 class Lines(Reporter):
+    """Plain lines, for a log file or a pipe."""
+
     def __init__(self, to_stderr: bool = False) -> None:
         self._to_stderr, self._spoke = to_stderr, time.monotonic()
 
     def say(self, line: str) -> None:
         print(printable(line), file=sys.stderr if self._to_stderr else sys.stdout, flush=True)
         self._spoke = time.monotonic()
+
+    def warn(self, line: str) -> None:
+        self.say(f"Warning: {line}")
 
     def show(self, live: Live | None) -> None:
         if live and time.monotonic() - self._spoke > _QUIET_SECONDS:
@@ -35,11 +40,16 @@ class Lines(Reporter):
 
 
 class Bars(Reporter):
+    """Progress bars, for a terminal."""
+
     def __init__(self, console: Console) -> None:
         self._area = LiveArea(console=console, auto_refresh=False, transient=True)
 
     def say(self, line: str) -> None:
         self._area.console.print(plain(line))
+
+    def warn(self, line: str) -> None:
+        self._area.console.print(plain(f"Warning: {line}", "yellow"))
 
     def show(self, live: Live | None) -> None:
         if live is None:

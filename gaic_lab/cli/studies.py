@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Csv, Json, StudyName, trains
+from gaic_lab.cli.parameters import Csv, Json, StudyName, trains, workspace
 
 if TYPE_CHECKING:
     from gaic_lab.execution.options import Options
@@ -22,11 +22,9 @@ def inspect_data(
     as_csv: Csv = False,
 ) -> None:
     """Show how a file of pairs is read."""
-    from gaic_lab.data.pairs import read_pairs
-    from gaic_lab.data.summary import summarise
-    from gaic_lab.spec.settings import ReadingSettings
+    from gaic_lab.lab.inspect import inspect_file
 
-    facts = summarise(read_pairs(file, ReadingSettings.parse(_reading(columns, header, encoding), "data")))
+    facts = inspect_file(file, _reading(columns, header, encoding))
     if not emit(facts, as_json, as_csv):
         for name in ("columns", "lengths"):
             facts[name] = ", ".join(f"{key}: {value}" for key, value in facts[name].items())
@@ -36,8 +34,7 @@ def inspect_data(
 
 def _reading(columns: str | None, header: bool | None, encoding: str | None) -> dict[str, object]:
     names = columns and [int(name) if name.isdecimal() else name for name in map(str.strip, columns.split(","))]
-    given = {"columns": names, "header": header, "encoding": encoding}
-    return {key: value for key, value in given.items() if value is not None}
+    return {"columns": names, "header": header, "encoding": encoding}
 
 
 def init(
@@ -54,15 +51,16 @@ def init(
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Write studies/NAME.toml, sized to the data and this machine."""
+    from gaic_lab.cli.progress import reporter
     from gaic_lab.display import duration
-    from gaic_lab.lab.init import write_starter
-    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.execution.options import Options
+    from gaic_lab.lab.init import init_study
 
-    workspace = Workspace()
+    here, options = workspace(), Options(device=device, reporter=reporter(to_stderr=False))
     data = {"train": train, "test": test, "sample_submission": sample_submission, **_reading(columns, header, encoding)}
-    path, size = write_starter(workspace, name, data, base=base, metric=metric, minutes=minutes, device=device)
-    say(f"Wrote {workspace.shorten(path)}: {size.trials} trial(s), about {duration(size.seconds)} on this machine.")
-    say(f"Run it with: gaic-lab study run {workspace.shorten(path)}")
+    path, size = init_study(here, name, data, options, base=base, metric=metric, minutes=minutes)
+    say(f"Wrote {here.shorten(path)}: {size.trials} trial(s), about {duration(size.seconds)} on this machine.")
+    say(f"Run it with: gaic-lab study run {here.shorten(path)}")
 
 
 @trains
@@ -74,34 +72,24 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run or resume a study, and write the best trial's submission."""
-    from gaic_lab.analysis.selection import can_submit, choose, write_submission
-    from gaic_lab.cli.views import show_leaderboard, submitted
-    from gaic_lab.lab.demo import NOTICE, write_demo
+    from gaic_lab.cli.views import show_leaderboard
     from gaic_lab.lab.run import run_study
-    from gaic_lab.store.queries import leaderboard, study_file
-    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.lab.submit import can_submit, submit
 
-    workspace = Workspace()
-    if file is None:
-        options.reporter.say(NOTICE)
-    study = run_study(
-        workspace, study_file(workspace, file) if file else write_demo(workspace), options, trials, minutes
-    )
-    board = leaderboard(workspace, study.name)
+    board = run_study(here := workspace(), file, options, trials, minutes)
     if not emit(board.records(), as_json):
         say()
         show_leaderboard(board, top=20)
     if can_submit(board):
-        options.reporter.say(submitted(write_submission(workspace, choose(workspace, board, [], None))))
+        options.reporter.say(submit(here, board.study.name, [], options).summary()[0])
 
 
 def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:
     """List the studies that have run here. Those with the same `folds` can be compared."""
     from gaic_lab.display import number
-    from gaic_lab.store.queries import NO_STUDIES, study_records
-    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.lab.browse import NO_STUDIES, study_records
 
-    records = study_records(Workspace())
+    records = study_records(workspace())
     if emit(records, as_json, as_csv):
         return None
     if not records:
@@ -113,19 +101,14 @@ def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:
 
 def delete(study: StudyName, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False) -> None:
     """Delete a study's trials and its log of submissions. Its file and the submissions' files stay."""
-    from gaic_lab.search.optuna_tables import delete_from_optuna
-    from gaic_lab.store.edits import delete_study
-    from gaic_lab.store.queries import find_study
-    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.lab.browse import find_study
+    from gaic_lab.lab.cleanup import delete_study
 
-    workspace = Workspace()
-    found = find_study(workspace, study)
-    with workspace.running(found.name):
-        if not yes:
-            typer.confirm(f"Delete every trial of {found.name}?", abort=True)
-        delete_from_optuna(workspace, found)
-        delete_study(workspace, found)
-    say(f"Deleted {found.name}. `gaic-lab gc` frees its disk space.")
+    name = find_study(here := workspace(), study).name
+    if not yes:
+        typer.confirm(f"Delete every trial of {name}?", abort=True)
+    delete_study(here, name)
+    say(f"Deleted {name}. `gaic-lab gc` frees its disk space.")
 
 
 def gc(
@@ -137,10 +120,9 @@ def gc(
     from dataclasses import asdict
 
     from gaic_lab.display import size
-    from gaic_lab.store.retention import collect_garbage
-    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.lab.cleanup import collect_garbage
 
-    usages = collect_garbage(Workspace(), delete=not dry_run)
+    usages = collect_garbage(workspace(), delete=not dry_run)
     if not emit(list(map(asdict, usages)), as_json, as_csv):
         columns = ["artifacts", "kept>", "to free>" if dry_run else "freed>", "files>"]
         table(columns, [(u.kind, size(u.kept_bytes), size(u.spare_bytes), u.spare_files) for u in usages])

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Across, AnyStudy, Csv, Json, StudyName, trains
+from gaic_lab.cli.parameters import Across, AnyStudy, Csv, Json, StudyName, trains, workspace
 from gaic_lab.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,52 +30,37 @@ def submit(
     as_json: Json = False,
 ) -> None:
     """Write a submission from a trial or a blend."""
-    from gaic_lab.analysis.selection import choose, write_submission
-    from gaic_lab.analysis.submission_log import submission_record
-    from gaic_lab.cli.views import submitted
-    from gaic_lab.store.queries import find_trial, leaderboard
-    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.lab.submit import submit
 
     names = [name for given in trials or [] for name in given.split(",")]
     if len(names) == 1 if blend or method else len(names) > 1:
         raise InputError("give one --trial, or --blend with none or with several")
-    if sample_submission and not test:
-        raise InputError("--sample-submission goes with --test; the study's own is data.sample_submission")
-    workspace = Workspace()
-    board = leaderboard(workspace, study, across=across)
-    named = [find_trial(workspace, board.study, name) for name in names]
-    selection = choose(workspace, board, named, method or ("hill" if blend else None), late=test is not None)
-    late = None
-    if test:
-        from gaic_lab.lab.models import score_late
-
-        late = score_late(workspace, selection, test, sample_submission, options)
-    submission = write_submission(workspace, selection, out, zipped=zipped, late=late)
-
-    metric, best = board.metric, selection.best_single
-    if not emit(submission_record(submission) | {"best_single": selection.single_score}, as_json):
-        say(submitted(submission))
-        single = f"{metric.label} {selection.single_score:.5f}"
-        if selection.blend:
-            name = board.name_of(best)
-            say(f"Cross-fitted {metric.label} {selection.score:.5f}; the best single trial, {name}, has {single}.")
-        else:
-            say(f"Cross-validated {single}.")
+    submitted = submit(
+        workspace(),
+        study,
+        names,
+        options,
+        blend=method or ("hill" if blend else None),
+        across=across,
+        test=test,
+        sample=sample_submission,
+        out=out,
+        zipped=zipped,
+    )
+    if not emit(submitted.record(), as_json):
+        say("\n".join(submitted.summary()))
 
 
 def submissions(study: AnyStudy = None, as_json: Json = False, as_csv: Csv = False) -> None:
     """Show the log of submissions; with no STUDY, every study's."""
-    from gaic_lab.analysis.submission_log import agreement, made_of, submission_record
     from gaic_lab.display import number
-    from gaic_lab.store import queries
-    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.lab import browse
 
-    workspace = Workspace()
-    log = queries.submissions(workspace, queries.find_study(workspace, study) if study else None)
-    if not emit(list(map(submission_record, log)), as_json, as_csv):
-        rows = [(s.id, number(s.score, 5), number(s.public, 5), s.file, made_of(s)) for s in log]
+    log = browse.submissions(workspace(), study)
+    if not emit(list(map(browse.submission_record, log)), as_json, as_csv):
+        rows = [(s.id, number(s.score, 5), number(s.public, 5), s.file, browse.made_of(s)) for s in log]
         table(["#>", "cross-validated>", "public>", "file~", "made of~"], rows)
-        say(agreement(log))
+        say(browse.agreement(log))
 
 
 def score(
@@ -83,12 +68,8 @@ def score(
     public: Annotated[float, Argument(help="What the contest's leaderboard gave it.")],
 ) -> None:
     """Record a submission's public score."""
-    from gaic_lab.analysis.submission_log import agreement
-    from gaic_lab.store import queries
-    from gaic_lab.store.edits import set_public_score
-    from gaic_lab.store.workspace import Workspace
+    from gaic_lab.lab import browse
 
-    workspace = Workspace()
-    scored = set_public_score(workspace, submission, public)
+    scored = browse.record_public_score(here := workspace(), submission, public)
     say(f"{scored.file}: public {public:g}, cross-validated {scored.score:.5f}.")
-    say(agreement([*(other for other in queries.submissions(workspace) if other.id != scored.id), scored]))
+    say(browse.agreement([*(other for other in browse.submissions(here) if other.id != scored.id), scored]))

@@ -1,4 +1,4 @@
-"""Commands for working by hand, between searches."""
+"""Commands about single trials: trying, ablating, confirming, keeping, exporting and importing them."""
 
 import tomllib
 from pathlib import Path
@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Csv, Json, StudyName, TrialName, locate, trains
-from gaic_lab.errors import InputError, RunError
+from gaic_lab.cli.parameters import Csv, Json, StudyName, TrialName, TrialNumber, trains, workspace
+from gaic_lab.errors import InputError
 
 if TYPE_CHECKING:
     from gaic_lab.execution.options import Options
 
 
 def _setting(text: str) -> tuple[str, Any]:
-    """The value is read as TOML or, failing that, as a word."""
+    """Parse `KEY=VALUE`. The value is read as TOML or, failing that, as a word."""
     key, equals, value = map(str.strip, text.partition("="))
     if not (key and equals and value):
         raise InputError(f"--set {text}: should be KEY=VALUE, such as tricks.fgm.epsilon=0.3")
@@ -35,20 +35,18 @@ def try_recipe(
     as_json: Json = False,
 ) -> None:
     """Run a trial's recipe with some settings changed, and compare the two."""
-    from gaic_lab.analysis.compare import compare
+    from gaic_lab.cli.views import show_cautions
     from gaic_lab.display import interval
     from gaic_lab.lab import experiments
-    from gaic_lab.store.queries import trial_record
+    from gaic_lab.lab.browse import trial_record
 
-    workspace, found, first = locate(study, start)
-    trial = experiments.try_recipe(workspace, found, first, dict(map(_setting, settings or [])), options, note)
-    if trial.state == "failed":
-        raise RunError(f"trial {trial.name} failed: {trial.failure}")
-    comparable = first.id != trial.id and first.fold_results and first.data.split_key == trial.data.split_key
-    if not emit(trial_record(trial, found.metric), as_json) and comparable:
-        result = compare(workspace, trial, first, found.metric)
+    trial, result = experiments.try_recipe(
+        workspace(), study, start, dict(map(_setting, settings or [])), options, note
+    )
+    if not emit(trial_record(trial, trial.study.metric), as_json) and result:
         gap = result.difference
         say(f"{result.verdict} {gap.delta:+.4f}, 95 % interval {interval(gap.low, gap.high)}.")
+        show_cautions(result.cautions)
 
 
 @trains
@@ -56,19 +54,17 @@ def ablate(
     options: "Options", study: StudyName, trial: TrialName = None, as_json: Json = False, as_csv: Csv = False
 ) -> None:
     """Turn off each of a trial's tricks in turn, to see what each adds."""
-    from gaic_lab.analysis.compare import compare
+    from gaic_lab.cli.views import show_cautions
     from gaic_lab.display import interval, number
     from gaic_lab.lab import experiments
 
-    workspace, found, whole = locate(study, trial)
-    ran = experiments.ablate(workspace, found, whole, options)
-    results = {name: compare(workspace, whole, rest, found.metric) for name, rest in ran.items() if rest.fold_results}
-    if not emit([{"trick": name, **result.record()} for name, result in results.items()], as_json, as_csv):
+    results = experiments.ablate(workspace(), study, trial, options)
+    if not emit([{"trick": name, **result.record()} for name, result in results.items()], as_json, as_csv) and results:
+        whole = next(iter(results.values())).a
         gaps = [(name, result.b.name, result.difference) for name, result in results.items()]
-        columns = ["trick", "trial without it>", f"adds to trial {whole.name}>", "95 % interval"]
-        table(
-            columns, [(name, b, number(gap.delta, signed=True), interval(gap.low, gap.high)) for name, b, gap in gaps]
-        )
+        rows = [(name, b, number(gap.delta, signed=True), interval(gap.low, gap.high)) for name, b, gap in gaps]
+        table(["trick", "trial without it>", f"adds to trial {whole.name}>", "95 % interval"], rows)
+        show_cautions(caution for result in results.values() for caution in result.cautions)
 
 
 @trains
@@ -83,25 +79,34 @@ def confirm(
     """Rerun the best few trials on fresh seeds, which takes out the luck that they were chosen for."""
     from gaic_lab.display import number
     from gaic_lab.lab import experiments
-    from gaic_lab.store.queries import find_study, trial_record
-    from gaic_lab.store.workspace import Workspace
 
-    workspace = Workspace()
-    found = find_study(workspace, study)
-    pairs, metric = experiments.confirm(workspace, found, top, seeds, options), found.metric
-    if not emit([{"confirms": old.number, **trial_record(new, metric)} for old, new in pairs], as_json, as_csv):
-        rows = [(old.name, number(old.score(metric), 5), new.name, number(new.score(metric), 5)) for old, new in pairs]
+    reruns = experiments.confirm(workspace(), study, top, seeds, options)
+    if not emit([rerun.record() for rerun in reruns], as_json, as_csv):
+        metric = reruns[0].trial.study.metric
+        rows = [(old.name, number(old.score(metric), 5), new.name, number(new.score(metric), 5)) for old, new in reruns]
         table(["trial>", f"{metric.label}>", "rerun as>", f"on {seeds} fresh seed(s)>"], rows)
 
 
-def note(
-    study: StudyName, trial: Annotated[str, Argument(metavar="N")], text: Annotated[str, Argument(help="The note.")]
-) -> None:
+def note(study: StudyName, trial: TrialNumber, text: Annotated[str, Argument(help="The note.")]) -> None:
     """Keep a note with a trial, in place of any that it has."""
-    from gaic_lab.store.edits import set_note
+    from gaic_lab.lab.browse import write_note
 
-    workspace, _, found = locate(study, trial)
-    set_note(workspace, found, text)
+    write_note(workspace(), study, trial, text)
+
+
+@trains
+def pin(options: "Options", study: StudyName, trial: TrialNumber) -> None:
+    """Keep a trial's models for good, training again any that have been dropped."""
+    from gaic_lab.lab import models
+
+    say(f"Trial {models.pin(workspace(), study, trial, options).name} keeps its models.")
+
+
+def unpin(study: StudyName, trial: TrialNumber) -> None:
+    """Let a pinned trial's models be dropped again."""
+    from gaic_lab.lab import browse
+
+    say(f"Trial {browse.unpin(workspace(), study, trial).name} is not pinned.")
 
 
 @trains
@@ -116,26 +121,11 @@ def export(
     pretrained: Annotated[Path | None, Option(help="A folder for transformers, with the MLM model.")] = None,
 ) -> None:
     """Write out a trial's out-of-fold predictions, recipe or model."""
-    from gaic_lab.store.outputs import columns_text, write_output
+    from gaic_lab.lab.export import export_trial
 
-    if not (oof or recipe or model or pretrained):
-        raise InputError("say what to export: --oof, --recipe, --model or --pretrained")
-    workspace, _, found = locate(study, trial)
-    if oof:
-        from gaic_lab.analysis.rows import out_of_fold_columns
-
-        write_output(workspace, oof, columns_text(out_of_fold_columns(workspace, found)))
-        say(f"Wrote {oof}.")
-    if recipe:
-        from gaic_lab.lab.recipe_file import recipe_text
-
-        write_output(workspace, recipe, recipe_text(workspace, found, recipe.parent))
-        say(f"Wrote {recipe}.")
-    for folder in filter(None, (model, pretrained)):
-        from gaic_lab.lab.models import export_trial_model
-
-        export_trial_model(workspace, found, fold, folder is pretrained, folder, options)
-        say(f"Wrote {folder}.")
+    wanted = {"oof": oof, "recipe": recipe, "model": model, "pretrained": pretrained}
+    for path in export_trial(workspace(), study, trial, options, fold=fold, **wanted):
+        say(f"Wrote {path}.")
 
 
 def import_predictions(
@@ -146,10 +136,6 @@ def import_predictions(
 ) -> None:
     """Take in a teammate's predictions as a trial, to compare and blend."""
     from gaic_lab.lab.imports import import_trial
-    from gaic_lab.store.queries import find_study
-    from gaic_lab.store.workspace import Workspace
 
-    workspace = Workspace()
-    found = find_study(workspace, study)
-    trial = import_trial(workspace, found, oof, test, note)
-    say(f"Imported as trial {trial.name}: {found.metric.label} {trial.score(found.metric):.5f}.")
+    trial = import_trial(workspace(), study, oof, test, note)
+    say(f"Imported as trial {trial.name}: {trial.study.metric.label} {trial.score(trial.study.metric):.5f}.")

@@ -1,27 +1,30 @@
 """Results as people read them."""
 
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from gaic_lab.cli.output import say, table
-from gaic_lab.display import WITHOUT_RECIPE, duration, marks, number, setting, spread
-from gaic_lab.spec.params import show_value, varied_settings
-from gaic_lab.store.queries import Leaderboard
-from gaic_lab.store.tables import Submission, Trial
+from gaic_lab.display import duration, interval, marks, number, spread
+from gaic_lab.lab.browse import Leaderboard
+from gaic_lab.lab.recipe_words import RecipeWords, version_label
+from gaic_lab.spec.params import show_value
+from gaic_lab.store.tables import Trial
 from gaic_lab.tasks.metrics import AUC
+
+if TYPE_CHECKING:
+    from gaic_lab.lab.judge import Comparison, Effects
 
 
 def show_leaderboard(board: Leaderboard, top: int) -> None:
+    """Print the `top` trials and the references."""
     metric, others = board.metric, [trial for trial in board.trials if trial.state != "reference"]
     shown = others[:top] + board.trials[len(others) :]
-    recipes = [trial.params for trial in shown if trial.has_recipe]
-    varied = varied_settings(recipes)
-    several_seeds = len({tuple(trial.seeds) for trial in shown if trial.has_recipe}) > 1
+    recipe_words = RecipeWords(shown)
 
     def row(rank: int, trial: Trial) -> list[object]:
         folds = trial.fold_scores(metric)
         state = f"pruned after {len(folds)}" if trial.state == "pruned" else trial.state
-        words = [*marks(trial.params), *(setting(key, trial.params[key]) for key in varied if key in trial.params)]
-        words += [setting("seeds", trial.seeds)] if several_seeds and trial.has_recipe else []
-        words += [] if trial.has_recipe else [WITHOUT_RECIPE[trial.origin]]
-        words += [f"({text})" for text in (trial.failure, trial.note) if text]
+        words = [*marks(trial.params), *recipe_words(trial), *(f"({x})" for x in (trial.failure, trial.note) if x)]
         scores = [number(trial.score(metric), 5), spread(folds), *([] if metric == AUC else [number(trial.score(AUC))])]
         place = rank if trial.state == "complete" else ""
         return [place, board.name_of(trial), *scores, state, duration(trial.seconds), " ".join(words) or "no tricks"]
@@ -31,6 +34,8 @@ def show_leaderboard(board: Leaderboard, top: int) -> None:
     table([*columns, "recipe~"], (row(rank, trial) for rank, trial in enumerate(shown, 1)), styles)
     if len(others) > top:
         say(f"{len(others) - top:,} more trial(s); --top shows more.", "dim")
+    if recipe_words.legend:
+        say(recipe_words.legend, "dim")
     if board.earlier:
         say(f"{board.earlier:,} trial(s) ran on earlier data or folds, and are not ranked here.", "dim")
 
@@ -40,7 +45,8 @@ def show_trial(trial: Trial) -> None:
     score = f"{metric.label} {number(trial.score(metric), 5)} {spread(trial.fold_scores(metric))}".strip()
     say(f"Trial {trial.name} of {trial.study.name}: {trial.state}, {score}, {duration(trial.seconds)}", "bold")
     facts = {"note": trial.note, "failure": trial.failure, "origin": trial.origin, "precision": trial.precision}
-    facts["versions"] = ", ".join(f"{name} {version}" for name, version in trial.versions.items())
+    facts["version"] = " ".join(version_label(*entry) for entry in trial.version.items())
+    facts["software"] = ", ".join(f"{name} {release}" for name, release in trial.software.items())
     table(["", "~"], [(name, text) for name, text in facts.items() if text])
     if trial.has_recipe:
         say()
@@ -61,8 +67,38 @@ def show_trial(trial: Trial) -> None:
     say(f"\n{trial.log}".rstrip())
 
 
-def submitted(submission: Submission) -> str:
-    from gaic_lab.analysis.submission_log import made_of
+def show_comparison(result: "Comparison") -> None:
+    """Print the verdict, the figures behind it, and where the recipes differ."""
+    gap, (a, b) = result.difference, result.names
+    say(result.verdict, "bold")
+    facts = [
+        (f"{result.metric.label}, {a} − {b}", number(gap.delta, signed=True)),
+        ("95 % interval", interval(gap.low, gap.high)),
+        ("by fold", "  ".join(number(delta, signed=True) for delta in gap.fold_deltas)),
+        ("correlation", number(result.correlation, 3)),
+    ]
+    table(["", "~"], facts)
+    if result.recipes:
+        say()
+        table(["setting", a, b], [(key, *map(show_value, values)) for key, values in result.recipes.items()])
+    show_cautions(result.cautions)
 
-    threshold = "" if submission.threshold is None else f", as 0/1 at a threshold of {submission.threshold:.4f}"
-    return f"Wrote {submission.file}: {submission.rows:,} rows from {made_of(submission)}{threshold}."
+
+def show_effects(found: "Effects") -> None:
+    """Print a row for each trick."""
+    if not found.tricks:
+        return say("No trial of this study has a trick yet.")
+    rows = [
+        (
+            *(one.trick, number(one.delta, signed=True), interval(one.low, one.high), one.verdict(found.metric)),
+            *(duration(one.seconds), one.trials_on, one.trials_off),
+        )
+        for one in found.tricks
+    ]
+    table(["trick", f"{found.metric.label}>", "95 % interval", "verdict", "time a trial>", "on>", "off>"], rows)
+    return show_cautions(found.cautions)
+
+
+def show_cautions(cautions: Iterable[str]) -> None:
+    for caution in dict.fromkeys(cautions):
+        say(f"\n{caution}", "dim")

@@ -1,12 +1,13 @@
 """Tokenised pairs, with no labels, and their assembly into model input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaic_lab.arrays import Ints
+from gaic_lab.data.dataset import Texts
 from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.spec.settings import MAX_PAIR_TOKENS
 
@@ -67,6 +68,17 @@ class Corpus:
     @property
     def test(self) -> Ints:
         return self.pairs[self.train_rows : self.train_rows + self.test_rows]
+
+    def with_test(self, test: Texts) -> "Corpus":
+        """The train rows, with other pairs as the test rows. The corpus must have a vocabulary of its own."""
+        tokens, lengths = self.vocabulary.encode(test.sentences)
+        return replace(
+            self,
+            tokens=np.concatenate([self.tokens, tokens]),
+            lengths=np.concatenate([self.lengths, lengths]),
+            pairs=np.concatenate([self.pairs[: self.train_rows], test.pairs + len(self.lengths)]),
+            test_rows=len(test.pairs),
+        )
 
     def pair_lengths(self, pairs: Ints) -> Ints:
         return np.minimum(self.lengths[pairs].sum(axis=1) + 2 + self.vocabulary.middle_seps, self.max_length)

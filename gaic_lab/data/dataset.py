@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from gaic_lab.arrays import Ints
 from gaic_lab.data.folds import NEVER_VALIDATED, assign_folds, group_rows
 from gaic_lab.data.pairs import Pairs, are_ids, read_pairs
-from gaic_lab.errors import InputError
+from gaic_lab.errors import InputError, faults_in
 from gaic_lab.hashing import digest, stream
 from gaic_lab.spec.settings import DataSettings
 
@@ -47,6 +47,11 @@ class Texts:
     @property
     def test(self) -> Ints:
         return self.pairs[self.train_rows : self.train_rows + self.test_rows]
+
+    def take(self, rows: Ints) -> "Texts":
+        """Some of the rows, as test rows of their own."""
+        used, numbers = np.unique(self.pairs[rows], return_inverse=True)
+        return Texts([self.sentences[n] for n in used], numbers.reshape(-1, 2), 0, len(rows))
 
     def pair(self, row: int) -> tuple[str, str]:
         a, b = self.pairs[row]
@@ -102,10 +107,8 @@ def load_dataset(data: DataSettings, folder: Path) -> tuple[Dataset, Pairs | Non
 
     test = unlabelled(data.test) if data.test else None
     texts = Texts.gather(train, test, [unlabelled(name) for name in data.unlabelled])
-    try:
+    with faults_in(", ".join(str(folder / name) for name in data.train)):
         return split_dataset(texts, train, test, data), test
-    except InputError as error:
-        raise InputError(f"{', '.join(str(folder / name) for name in data.train)}: {error}") from None
 
 
 def check_same_kind(path: Path, pairs: Pairs, expect_ids: bool) -> None:

@@ -2,17 +2,23 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from gaic_lab.errors import RunError
+from gaic_lab.execution.corpora import Corpora
 from gaic_lab.execution.options import Options
-from gaic_lab.execution.pools import Pending, Pool
+from gaic_lab.execution.pools import Pending, Pool, open_pool
 from gaic_lab.execution.worker import Assignment, Failure
-from gaic_lab.jobs.job import FoldJob, Job, PretrainJob
+from gaic_lab.execution.workload import Workload
+from gaic_lab.jobs.fold import FoldJob
+from gaic_lab.jobs.job import Job
+from gaic_lab.jobs.pretrain import PretrainJob
+from gaic_lab.spec.settings import Precision
 from gaic_lab.store.artifacts import Artifacts
 from gaic_lab.store.live import Live, LiveJob, peek
 
@@ -21,9 +27,12 @@ _ATTEMPTS = 3
 
 
 class JobRequest(NamedTuple):
+    """A job whose result is wanted."""
+
     job: Job
     title: str
     weights: bool = False
+    """Whether its weights are wanted too."""
 
 
 @dataclass
@@ -35,9 +44,13 @@ class _RunningJob:
 
 
 class Dispatcher:
-    def __init__(self, artifacts: Artifacts, pool: Pool, options: Options, provide: Callable[[str], None]) -> None:
-        """`provide` is called with a corpus's key before any job reads it."""
-        self._artifacts, self._pool, self._options, self._provide = artifacts, pool, options, provide
+    """Hands jobs to a pool's workers, and knows which are done, running or failed."""
+
+    def __init__(
+        self, artifacts: Artifacts, corpora: Corpora, pool: Pool, options: Options, precision: Precision
+    ) -> None:
+        self._artifacts, self._corpora, self._options = artifacts, corpora, options
+        self.pool, self.precision = pool, precision
         self._running: dict[Pending, _RunningJob] = {}
         self._whole: set[tuple[str, str]] = set()
         self._failures: dict[str, Failure] = {}
@@ -47,7 +60,7 @@ class Dispatcher:
         self.starved = False
         """Whether the last `advance` left a worker idle for want of a job."""
         self.fold_seconds: list[float] = []
-        """What each fold that has been trained in this run took."""
+        """The time of each fold that has been trained in this run."""
 
     def has(self, job: Job, kind: str = "results") -> bool:
         if (kind, job.key) not in self._whole and self._artifacts.is_whole(kind, job.key):
@@ -59,14 +72,14 @@ class Dispatcher:
         self._whole.clear()
 
     def failure(self, job: Job) -> Failure | None:
-        """Of the job, or of one that it needs."""
+        """The failure of this job, or of a job that it depends on."""
         return next((self._failures[key] for key in job.lineage() if key in self._failures), None)
 
     def _is_met(self, request: JobRequest) -> bool:
         return self.has(request.job) and (not request.weights or self.has(request.job, "weights"))
 
     def _ready(self, request: JobRequest) -> Iterator[JobRequest]:
-        """What could start now towards `want`."""
+        """The jobs that could start now, towards meeting `request`."""
         job = request.job
         if self._is_met(request) or job.key in self._failures:
             return
@@ -79,31 +92,30 @@ class Dispatcher:
             yield request
 
     def advance(self, requests: Iterable[JobRequest]) -> None:
-        """Start what the free workers can, the first wants first, then wait briefly for a job to end."""
+        """Start what the free workers can, the first requests first, then wait briefly for a job to end."""
         self.starved = False
         for request in chain.from_iterable(map(self._ready, requests)):
-            under_way = self._running.values()
-            if any(running.request.job.key == request.job.key for running in under_way):
+            if any(running.request.job.key == request.job.key for running in self._running.values()):
                 continue
-            alone = self._pool.shares_cores and self.lone_pretraining and isinstance(request.job, PretrainJob)
-            if (
-                len(under_way) >= self._pool.size
-                or any(running.alone for running in under_way)
-                or (alone and under_way)
-            ):
+            alone = self.pool.shares_cores and self.lone_pretraining and isinstance(request.job, PretrainJob)
+            if not self._has_room() or (alone and self._running):
                 break
-            if ("corpora", request.job.corpus) not in self._whole:
-                self._provide(request.job.corpus)
-                self._whole.add(("corpora", request.job.corpus))
-            options = self._options
-            assignment = Assignment(
-                request.job, request.weights, self._artifacts.folder, options.cuda_graphs, options.checkpoint_seconds
-            )
-            self._running[self._pool.submit(assignment, self._running, alone=alone)] = _RunningJob(request, alone)
+            self._start(request, alone)
         else:
-            self.starved = len(self._running) < self._pool.size and not any(f.alone for f in self._running.values())
+            self.starved = self._has_room()
         for pending in wait(self._running, _TICK_SECONDS, FIRST_COMPLETED).done:
             self._collect(self._running.pop(pending), pending)
+
+    def _has_room(self) -> bool:
+        return len(self._running) < self.pool.size and not any(running.alone for running in self._running.values())
+
+    def _start(self, request: JobRequest, alone: bool) -> None:
+        if ("corpora", request.job.corpus) not in self._whole:
+            self._corpora.provide(request.job.corpus)
+            self._whole.add(("corpora", request.job.corpus))
+        how = self._options.cuda_graphs, self._options.checkpoint_seconds, self.precision
+        assignment = Assignment(request.job, request.weights, self._artifacts.folder, *how)
+        self._running[self.pool.submit(assignment, self._running, alone=alone)] = _RunningJob(request, alone)
 
     def _collect(self, running: _RunningJob, pending: Pending) -> None:
         job = running.request.job
@@ -144,3 +156,19 @@ class Dispatcher:
                     raise RunError(f"{request.title} failed: {failure.reason}")
             self.advance(left)
             self._options.reporter.show(Live(len(requests) - len(left), len(requests), None, self.live_jobs()))
+
+
+@contextmanager
+def open_dispatcher(
+    artifacts: Artifacts,
+    corpora: Corpora,
+    options: Options,
+    workload: Workload,
+    precision: Precision | Literal["auto"] = "auto",
+) -> Iterator[Dispatcher]:
+    """Start the workers, and stop them afterwards. `auto` is the precision that their hardware is best at."""
+    with closing(open_pool(options, workload, artifacts.folder)) as pool:
+        try:
+            yield Dispatcher(artifacts, corpora, pool, options, pool.precision() if precision == "auto" else precision)
+        finally:
+            options.reporter.show(None)

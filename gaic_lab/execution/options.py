@@ -1,5 +1,6 @@
-"""How to run, as against what: nothing here is part of a job's key."""
+"""Where work runs, and who is told about it. Nothing here is part of a job's key."""
 
+import logging
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,17 +11,23 @@ MAX_WORKERS = 1024
 
 
 class Reporter:
-    """Told what happens. This one keeps quiet."""
+    """Receives news of the work. This one passes warnings to the `gaic_lab` logger, and drops the rest."""
 
     def say(self, line: str) -> None:
-        """Something has happened."""
+        """Called when something has happened."""
+
+    def warn(self, line: str) -> None:
+        """Called with something that the user should know before trusting a result."""
+        logging.getLogger("gaic_lab").warning(line)
 
     def show(self, live: Live | None) -> None:
-        """What is happening now, a few times a second; None when the work has stopped."""
+        """Called a few times a second with what is running, and with None when the work has stopped."""
 
 
 @dataclass(frozen=True)
 class Options:
+    """Where to train, and the reporter that follows the work."""
+
     workers: int | None = None
     """Jobs side by side. By default, one for each GPU, or else for each core."""
     device: str = "auto"

@@ -9,7 +9,9 @@ import torch
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.pools import LocalPool, core_count
 from gaic_lab.hashing import stream
-from gaic_lab.jobs.job import FoldJob, JobContext, ModelJob
+from gaic_lab.jobs.fold import FoldJob
+from gaic_lab.jobs.job import JobContext
+from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.model.device import device_names
 from gaic_lab.spec.params import Params
 from gaic_lab.training.loop import make_feed
@@ -43,21 +45,21 @@ def _fastest(step: Callable[[], object]) -> float:
 def measure_pace(planner: Planner, params: Params, pool: LocalPool, device: str) -> Pace:
     job = planner.plan(params, params, [0], pool.precision()).jobs[0]
     assert isinstance(job, FoldJob)
-    corpus, rng = planner.corpus(job.corpus), stream("pace")
-    context, cores = JobContext(planner.artifacts, device_names(device)[0]), core_count()
+    corpus, rng = planner.corpora[job.corpus], stream("pace")
+    context, cores = JobContext(planner.workspace.artifacts, device_names(device)[0]), core_count()
 
-    def training(stage: ModelJob, threads: int) -> float:
+    def training(stage: TrainingJob, threads: int) -> float:
         torch.set_num_threads(threads)
-        run, size = stage.begin(context, corpus, None, 0), stage.stage.batch_size
-        stepper = Stepper(run)
+        run, size = stage.begin(context, corpus, 0), stage.stage.batch_size
+        stepper = Stepper(run, stage.tricks)
 
         rows = Rows.labelled(rng.choice(corpus.pairs, size), rng.integers(2, size=size))
-        return _fastest(lambda: stepper(make_feed(run, rows, 0, 1_000_000)).item()) / size
+        return _fastest(lambda: stepper(make_feed(run, stage.tricks, rows, 0, 1_000_000)).item()) / size
 
     try:
         pretrain = training(job.pretraining, cores) if job.pretraining else 0.0
-        finetune, run = training(job, pool.threads), job.begin(context, corpus, None, 0)
+        finetune, run = training(job, pool.threads), job.begin(context, corpus, 0)
         sample = rng.choice(corpus.pairs, 1024 if job.base is None else 128)
-        return Pace(pretrain, finetune, _fastest(lambda: predict(run, sample)) / len(sample))
+        return Pace(pretrain, finetune, _fastest(lambda: predict(run, job.tricks, sample)) / len(sample))
     finally:
         torch.set_num_threads(cores)

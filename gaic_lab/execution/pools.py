@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection
 from concurrent.futures import Future
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,6 +13,7 @@ import torch
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options
 from gaic_lab.execution.worker import Assignment, Failure, follow_parent, run_assignment
+from gaic_lab.execution.workload import Workload
 from gaic_lab.model.device import best_precision, device_names
 from gaic_lab.spec.settings import Precision
 
@@ -39,15 +40,6 @@ class Pool(Protocol):
     def close(self) -> None: ...
 
 
-@dataclass(frozen=True)
-class Workload:
-    """What a run asks of the machine."""
-
-    jobs: int
-    """That could run side by side."""
-    job_bytes: int
-
-
 def core_count() -> int:
     from loky import cpu_count
 
@@ -55,10 +47,10 @@ def core_count() -> int:
 
 
 class LocalPool:
-    def __init__(self, options: Options, load: Workload) -> None:
+    def __init__(self, options: Options, workload: Workload) -> None:
         self._devices, self._cores = device_names(options.device), core_count()
         self.shares_cores = self._devices == ["cpu"]
-        fitting = min(self._cores, load.jobs, psutil.virtual_memory().total // load.job_bytes)
+        fitting = min(self._cores, workload.jobs, psutil.virtual_memory().total // workload.job_bytes)
         self.size = options.workers or (max(1, fitting) if self.shares_cores else len(self._devices))
         self.threads = max(1, self._cores // self.size)
         self.description = f"{self.size} worker(s) on {', '.join(self._devices)}"
@@ -139,5 +131,5 @@ class ClusterPool:
         self._client.close()
 
 
-def open_pool(options: Options, load: Workload, artifact_folder: Path) -> Pool:
-    return ClusterPool(options, artifact_folder) if options.scheduler else LocalPool(options, load)
+def open_pool(options: Options, workload: Workload, artifact_folder: Path) -> Pool:
+    return ClusterPool(options, artifact_folder) if options.scheduler else LocalPool(options, workload)

@@ -12,10 +12,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from gaic_lab.errors import DivergedError, InputError
+from gaic_lab.errors import DivergedError, InputError, RunError
 
 if TYPE_CHECKING:
     from gaic_lab.jobs.job import Job
+    from gaic_lab.spec.settings import Precision
 
 _WATCH_SECONDS = 0.2
 _ONE_JOB = threading.Lock()  # Jobs seed torch's global generator, so a worker with several threads takes turns.
@@ -23,12 +24,16 @@ _ONE_JOB = threading.Lock()  # Jobs seed torch's global generator, so a worker w
 
 @dataclass(frozen=True)
 class Assignment:
+    """A job, with where and how a worker should run it."""
+
     job: Job
     needs_weights: bool
     folder: Path
-    """Of the artifacts."""
+    """The folder of the artifacts."""
     graphs: bool
     checkpoint_seconds: float
+    precision: Precision
+    """The precision for a job that was planned at half precision."""
     device: str = "auto"
     threads: int | None = None
 
@@ -88,7 +93,7 @@ def _run_once(assignment: Assignment) -> None:
         watch = Watch(lambda step, steps: post(progress, step / steps), checkpoint, assignment.checkpoint_seconds)
         began = time.monotonic()
         try:
-            result = assignment.job.run(JobContext(artifacts, device, assignment.graphs, watch))
+            result = assignment.job.run(JobContext(artifacts, device, assignment.graphs, watch, assignment.precision))
         finally:
             progress.unlink(missing_ok=True)
         if device != "cpu":
@@ -110,7 +115,7 @@ def _failure(error: Exception) -> Failure:
         return Failure("lost", message, log)
     if isinstance(error, DivergedError):
         return Failure("recipe", message, log)
-    if isinstance(error, InputError):  # The coordinator has checked the input, so this machine lacks it.
+    if isinstance(error, InputError | RunError):  # The coordinator has checked the input, so this machine lacks it.
         return Failure("machine", message, log)
     if isinstance(error, MemoryError) or "out of memory" in message or "allocate memory" in message:
         return Failure("machine", "out of memory; lower batch_size, data.max_length or --workers", log)

@@ -13,17 +13,17 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from gaic_lab.data.corpus import Corpus
+from gaic_lab.data.dataset import Texts
 from gaic_lab.errors import InputError, RunError
+from gaic_lab.inference.stored_model import ModelDescription
 from gaic_lab.model.adapter import AdaptedEncoder
-from gaic_lab.model.base import Base
 from gaic_lab.model.batch import Packer
 from gaic_lab.model.encoder import PackedEncoder
 from gaic_lab.model.matcher import MARKS, Matcher
 from gaic_lab.model.names import TOKEN_HEADS, TOKEN_TYPES, bert_names, token_head_names
-from gaic_lab.model.tokenizer import as_tokenizer, load_tokenizer
+from gaic_lab.model.tokenizer import as_tokenizer
 
 _POSITIONS = "embeddings.position_embeddings.weight"
-_PROBE_PAIRS = 8
 _TOLERANCE = 1e-3
 
 _OUTPUTS = {
@@ -67,20 +67,25 @@ def encode(tokenizer, a, b):
 """
 
 
-def export_model(model: Matcher, base: Base | None, corpus: Corpus, folder: Path) -> None:
-    """Write `model`, its tokenizer and a README into `folder`, which must be new or empty."""
-    from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, logging
-
+def check_export_folder(folder: Path) -> None:
+    """Refuse a folder that already holds something."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already exists; export to a new or empty folder")
+
+
+def export_model(model: Matcher, description: ModelDescription, probe: Texts, folder: Path) -> None:
+    """Write `model`, its tokenizer and a README into a new or empty folder, and check them on the `probe` pairs."""
+    from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, logging
+
+    check_export_folder(folder)
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    model = copy.deepcopy(model).cpu().eval()
+    model, corpus = copy.deepcopy(model).cpu().eval(), description.tokenise(probe)
     loader = AutoModelForMaskedLM if model.pair_head is None else AutoModelForSequenceClassification
     converted = _convert(model, corpus, loader)
     with_sides = model.marks is not None or _has_sides(model)
-    own = base is None or corpus.vocabulary.words
-    tokenizer = as_tokenizer(corpus.vocabulary, corpus.max_length, with_sides) if own else load_tokenizer(base)
+    pretrained = description.tokenizer
+    tokenizer = pretrained.load() if pretrained else as_tokenizer(corpus.vocabulary, corpus.max_length, with_sides)
 
     nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     try:
@@ -179,7 +184,7 @@ def _convert(model: Matcher, corpus: Corpus, loader: Any) -> Any:
 @torch.no_grad()
 def _check_outputs(model: Matcher, loaded: Any, corpus: Corpus) -> None:
     """Run some pairs through both models."""
-    sequences = corpus.join(corpus.pairs[:_PROBE_PAIRS])
+    sequences = corpus.join(corpus.pairs)
     # Some architectures take one token's number for padding, so the unknown token is always tried.
     every, lengths = np.arange(len(sequences.tokens)), sequences.lengths.tolist()
     sequences = replace(sequences, tokens=np.where(every == 1, corpus.vocabulary.unk, sequences.tokens))

@@ -7,8 +7,9 @@ import numpy as np
 
 from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Corpus, spans
+from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.result import Result
-from gaic_lab.jobs.job import FoldRows, Job, JobContext
+from gaic_lab.jobs.job import Job, JobContext
 
 _CHUNK = 200_000
 
@@ -41,6 +42,7 @@ def _features(grams: Any, pairs: Ints) -> Any:
 class LexicalJob(Job):
     """It trains in seconds, so it keeps no weights: for a late test file it simply trains again."""
 
+    kind = "LexicalJob"
     part: FoldRows
 
     @property

@@ -14,16 +14,16 @@ from gaic_lab.execution.options import Options
 from gaic_lab.execution.pace import Pace, measure_pace
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.pools import LocalPool
+from gaic_lab.execution.workload import Workload, largest_model
 from gaic_lab.files import write_text
-from gaic_lab.lab.recipe_file import relative
-from gaic_lab.lab.run import read_data
-from gaic_lab.search.context import workload_of
+from gaic_lab.lab.inputs import read_data
+from gaic_lab.spec.changes import moved, relative
 from gaic_lab.spec.recipe import rates_for
 from gaic_lab.spec.settings import SCRATCH
 from gaic_lab.spec.study import Heading, StudyFile, load_study
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.training.trick import Trick
-from gaic_lab.tricks import trick_table
+from gaic_lab.tricks.loading import TrickLoader
 
 _PRETRAINING_SHARE = 0.2
 _EPOCHS = (1, 2, 3, 5, 8, 10, 15, 20, 30)
@@ -36,7 +36,9 @@ _OPENING = 8
 
 
 @dataclass(frozen=True)
-class Size:
+class StudySize:
+    """The size of a study, and the seconds that it should take."""
+
     hidden: int = 128
     layers: int = 2
     pretrain_epochs: int = 1
@@ -45,10 +47,17 @@ class Size:
     seconds: float = 0
 
 
-def write_starter(
-    workspace: Workspace, name: str, data: Mapping[str, Any], *, base: str, metric: str, minutes: float, device: str
-) -> tuple[Path, Size]:
-    """`data` is the study file's table of that name, with `Path`s as the caller has them."""
+def init_study(
+    workspace: Workspace,
+    name: str,
+    data: Mapping[str, Any],
+    options: Options,
+    *,
+    base: str,
+    metric: str,
+    minutes: float,
+) -> tuple[Path, StudySize]:
+    """Write `studies/NAME.toml`. `data` is its table of that name, with `Path`s as the caller has them."""
     path = workspace.studies / f"{Heading.parse({'name': name}, '').name}.toml"
     if path.exists():
         raise InputError(f"{workspace.shorten(path)} exists; choose another name, or remove it")
@@ -60,19 +69,22 @@ def write_starter(
         return relative(value, path.parent) if isinstance(value, Path) else value
 
     table = {key: located(value) for key, value in data.items() if value is not None}
-    base = located(Path(base)) if base != SCRATCH and Path(base).is_dir() else base
+    base = moved({"model.base": base}, workspace.root, path.parent)["model.base"]
 
-    def study(size: Size) -> StudyFile[Trick]:
-        return load_study(path, trick_table, _text(name, table, base, metric, size))
+    tricks = TrickLoader(path.parent)
 
-    size = Size()
+    def study(size: StudySize) -> StudyFile[Trick]:
+        return load_study(path, tricks.table, _text(name, table, base, metric, size))
+
+    size = StudySize()
     dataset, _ = read_data(file := study(size))
-    planner = Planner(file, dataset.texts, dataset.split, workspace.artifacts)
+    planner = Planner(workspace, tricks, dataset.texts, dataset.split)
     planner.check(planner.recipe(file.space.near_start({})))
-    pool = LocalPool(Options(device=device), workload_of(planner, list(file.probes()), _OPENING, 1))
+    workload = Workload(_OPENING * len(planner.parts), largest_model(planner, file.probes()))
+    pool = LocalPool(options, workload)
     if not pool.shares_cores:  # A GPU's step takes as long for a small model as for a middling one.
         size = replace(size, hidden=384, layers=6)
-    pace = measure_pace(planner, study(size).space.near_start({}), pool, device)
+    pace = measure_pace(planner, study(size).space.near_start({}), pool, options.device)
     # Longer fine-tuning from scratch is worth having only if the opening trials still fit.
     lengths = (5, 3) if base == SCRATCH else (3,)
     fits = [_fit(replace(size, epochs=epochs), planner, pace, pool.size, 60 * minutes) for epochs in lengths]
@@ -81,7 +93,7 @@ def write_starter(
     return path, size
 
 
-def _fit(size: Size, planner: Planner, pace: Pace, workers: int, budget: float) -> Size:
+def _fit(size: StudySize, planner: Planner, pace: Pace, workers: int, budget: float) -> StudySize:
     texts, part = planner.texts, next(iter(planner.parts.values()))
     epoch = len(texts.pairs) * pace.pretrain
     epochs = max((n for n in _EPOCHS if n * epoch <= _PRETRAINING_SHARE * budget), default=1) if epoch else 0
@@ -98,7 +110,7 @@ def _fit(size: Size, planner: Planner, pace: Pace, workers: int, budget: float) 
     return replace(size, pretrain_epochs=epochs, trials=trials, seconds=seconds(trials))
 
 
-def _text(name: str, data: Mapping[str, Any], base: str, metric: str, size: Size) -> str:
+def _text(name: str, data: Mapping[str, Any], base: str, metric: str, size: StudySize) -> str:
     def template(part: str) -> Template:
         return Template((Path(__file__).with_name("templates") / f"{part}.txt").read_text(encoding="utf-8"))
 

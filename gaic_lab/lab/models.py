@@ -1,99 +1,90 @@
-"""Using a trial's models again: on a late test file, or as a folder for transformers. Dropped weights are retrained."""
+"""Having a trial's stored models at hand, which means training again those that were not kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
 
-import numpy as np
-
-from gaic_lab.analysis.predictions import mean_probability
-from gaic_lab.analysis.selection import LatePredictions, Selection
-from gaic_lab.arrays import Floats
-from gaic_lab.data.dataset import Texts, check_same_kind
-from gaic_lab.data.pairs import Pairs, read_pairs
-from gaic_lab.data.submission_format import plain_format, sample_format
 from gaic_lab.errors import InputError
-from gaic_lab.execution.dispatcher import JobRequest
+from gaic_lab.execution.corpora import Corpora
+from gaic_lab.execution.dispatcher import Dispatcher, JobRequest, open_dispatcher
 from gaic_lab.execution.options import Options
-from gaic_lab.execution.planner import Plan, Planner
-from gaic_lab.inference.export import export_model
-from gaic_lab.jobs.job import FoldJob, Job, JobContext, ScoreJob
-from gaic_lab.search.context import StudyContext, open_context, replan, stored_planner, workload_of
+from gaic_lab.execution.planner import Planner
+from gaic_lab.execution.workload import Workload, largest_model
+from gaic_lab.lab.browse import TrialName, find_trial
+from gaic_lab.lab.old_weights import convert_trial
+from gaic_lab.store.edits import set_pinned
+from gaic_lab.store.sources import trick_sources
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
 
 
-@contextmanager
-def _reopened(workspace: Workspace, trials: list[Trial], options: Options) -> Iterator[tuple[StudyContext, list[Plan]]]:
-    """For trials of one study, on the same data."""
-    planner = stored_planner(workspace, trials[0].study, trials[0].data_key)
-    plans = [replan(planner, trial) for trial in trials]
-    for trial, plan in zip(trials, plans, strict=True):
-        if plan.identity != trial.identity:
+class NeededModels:
+    """The stored models that a command needs. All are asked for first, so that any refusal comes before any work."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.corpora = Corpora(workspace.artifacts)
+        self._planners: dict[tuple[int, str], Planner] = {}
+        self._trials: list[Trial] = []
+        self._to_train: list[JobRequest] = []
+        self._jobs = self._parameters = 0
+
+    def obstacle(self, trial: Trial) -> str | None:
+        """Why the trial's fold models cannot all be had, or None if they can. `trial` is loaded in detail."""
+        try:
+            self._retraining(trial, [result.job for result in trial.fold_results])
+        except InputError as error:
+            return str(error)
+        return None
+
+    def add(self, trial: Trial, keys: Iterable[str]) -> None:
+        """Ask for the models of some of a trial's jobs. `trial` is loaded in detail."""
+        keys = list(keys)
+        self._jobs += len(keys)
+        if trial.has_recipe:
+            self._trials.append(trial)
+            self._to_train += self._retraining(trial, keys)
+
+    def _retraining(self, trial: Trial, keys: list[str]) -> list[JobRequest]:
+        workspace = self._workspace
+        missing = [key for key in keys if trial.has_recipe and not workspace.artifacts.is_whole("weights", key)]
+        if not missing:
+            return []
+        if (place := (trial.study_id, trial.data_key)) not in self._planners:
+            self._planners[place] = Planner.from_store(workspace, trial.study, trial.data_key, self.corpora)
+        planner = self._planners[place]
+        try:
+            jobs = {key: job for own in planner.replan(trial).jobs for key, job in own.lineage().items()}
+        except InputError as error:
             raise InputError(
-                f"trial {trial.name} ran with another version of the training code, a trick or its base model"
-            )
-    recipes = [planner.recipe(trial.params) for trial in trials]
-    load = workload_of(planner, recipes, len(trials), len(trials[0].seeds))
-    with open_context(workspace, trials[0].study, planner, options, load) as context:
-        yield context, plans
+                f"the models of trial {trial.full_name} were not kept, and cannot be trained again: {error}. "
+                f"`gaic-lab study try {trial.study.name} --from {trial.name}` runs its recipe as a new trial"
+            ) from None
+        recipe = planner.recipe(trial.params, trick_sources(workspace, trial))
+        self._parameters = max(self._parameters, largest_model(planner, [recipe]))
+        return [JobRequest(jobs[key], f"retraining trial {trial.name}", weights=True) for key in missing]
+
+    @contextmanager
+    def ready(self, options: Options) -> Iterator[Dispatcher]:
+        """Make every model that was asked for ready, and yield the workers for further jobs."""
+        artifacts = self._workspace.artifacts
+        for trial in self._trials:
+            convert_trial(self._workspace, trial)
+        kept = [artifacts.weights_path(result.job) for trial in self._trials for result in trial.fold_results]
+        parameters = max([self._parameters, *(path.stat().st_size // 4 for path in kept if path.exists())])
+        with open_dispatcher(artifacts, self.corpora, options, Workload(self._jobs, parameters)) as dispatcher:
+            if self._to_train:
+                options.reporter.say(f"{len(self._to_train)} model(s) were not kept, and are trained again first.")
+            dispatcher.finish(self._to_train)
+            yield dispatcher
 
 
-def score_late(
-    workspace: Workspace, selection: Selection, path: Path, sample: Path | None, options: Options
-) -> LatePredictions:
-    own = stored_planner(workspace, selection.study, selection.study.data_key)
-    data = own.file.data
-    test = read_pairs(path, data, labelled=False, like=selection.study.data.report["columns"])
-    check_same_kind(path, test, own.texts.are_ids and data.tokens is None)
-    submission_format = sample_format(sample, test, data.encoding) if sample else plain_format(test)
-    if not sample and selection.study.format_key:
-        submission_format = submission_format.in_manner_of(
-            workspace.artifacts.submission_format(selection.study.format_key)
-        )
-
-    groups: dict[tuple[int, str], list[Trial]] = {}
-    for trial, _ in selection.members:
-        groups.setdefault((trial.study_id, trial.data_key), []).append(trial)
-    predictions: dict[int, Floats] = {}
-    for trials in groups.values():
-        with _reopened(workspace, trials, options) as (context, plans):
-            scoring = dict(zip(trials, _scoring_jobs(context.planner, plans, test), strict=True))
-            context.dispatcher.finish(
-                [JobRequest(job, f"scoring with trial {t.name}") for t in trials for job in scoring[t]]
-            )
-        predictions |= {t.id: mean_probability(workspace.artifacts, [job.key for job in scoring[t]]) for t in trials}
-    return LatePredictions(path, submission_format, [predictions[trial.id] for trial, _ in selection.members])
-
-
-def _scoring_jobs(planner: Planner, plans: list[Plan], test: Pairs) -> list[list[Job]]:
-    alone, known = Texts.gather([], test), planner.texts
-    pairs = np.concatenate([known.pairs[: known.train_rows], alone.pairs + len(known.sentences)])
-    with_train = Texts(known.sentences + alone.sentences, pairs, known.train_rows, alone.test_rows)
-
-    def scoring(job: Job) -> Job:
-        if isinstance(job, FoldJob):
-            return ScoreJob(planner.late_corpus_key(job.corpus, alone, job.base), job)
-        return replace(job, corpus=planner.late_corpus_key(job.corpus, with_train, None))
-
-    return [list(map(scoring, plan.jobs)) for plan in plans]
-
-
-def export_trial_model(
-    workspace: Workspace, trial: Trial, fold: int | None, pretrained: bool, folder: Path, options: Options
-) -> None:
-    """One fold's model (by default the first's), or the `pretrained` one that all its folds start from."""
-    if not trial.has_recipe:
-        raise InputError(f"trial {trial.name} has no neural model")
-    with _reopened(workspace, [trial], options) as (context, (plan,)):
-        if fold is not None and fold not in plan.folds:
-            raise InputError(f"--fold {fold}: the folds are {list(plan.folds)}")
-        own = plan.folds[min(plan.folds) if fold is None else fold][trial.seeds[0]]
-        assert isinstance(own, FoldJob)
-        job = own.pretraining if pretrained else own
-        if job is None:
-            raise InputError(f"trial {trial.name} has no pretraining")
-        context.dispatcher.finish([JobRequest(job, f"retraining trial {trial.name}", weights=True)])
-        corpus = context.planner.corpus(job.corpus)
-        export_model(job.begin(JobContext(workspace.artifacts), corpus, job, 0).model, job.base, corpus, folder)
+def pin(workspace: Workspace, study: str, trial: TrialName, options: Options) -> Trial:
+    """Keep a trial's models for good. Those that have been dropped are trained again now, while that is possible."""
+    found = find_trial(workspace, study, trial)
+    if not found.has_recipe:
+        raise InputError(f"trial {found.name} has no weights to keep")
+    needed = NeededModels(workspace)
+    needed.add(found, [result.job for result in found.fold_results])
+    set_pinned(workspace, found, True)
+    with needed.ready(options):
+        return found

@@ -2,6 +2,7 @@
 
 import inspect
 from pathlib import Path
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -14,16 +15,34 @@ _DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "
 
 
 class AdaptedEncoder(Encoder):
-    def __init__(self, folder: Path, layers: int | None, rate: float) -> None:
+    """A transformers encoder that takes and returns packed tokens."""
+
+    def __init__(self, body: Any) -> None:
+        super().__init__()
+        self.body, config = body, body.config
+        self.hidden, self.depth = config.hidden_size, config.num_hidden_layers
+        self.eps = getattr(config, "layer_norm_eps", 1e-12)
+        takes_sides = "token_type_ids" in inspect.signature(body.forward).parameters
+        self.has_sides = takes_sides and getattr(config, "type_vocab_size", 0) > 1
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        """An encoder with new weights."""
+        from transformers import AutoConfig, AutoModel
+
+        return cls(AutoModel.from_config(AutoConfig.for_model(**config), dtype=torch.float32, trust_remote_code=False))
+
+    @classmethod
+    def from_checkpoint(cls, folder: Path, layers: int | None, rate: float) -> Self:
+        """The checkpoint's first `layers` layers, with the dropout `rate`."""
         from transformers import AutoConfig, AutoModel, logging
 
-        super().__init__()
         logging.set_verbosity_error()
         logging.disable_progress_bar()
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         config.num_hidden_layers = layers or config.num_hidden_layers
         config.update({name: rate for name in _DROPOUTS if hasattr(config, name)})
-        self.body, loading = AutoModel.from_pretrained(
+        body, loading = AutoModel.from_pretrained(
             folder,
             config=config,
             dtype=torch.float32,
@@ -36,10 +55,7 @@ class AdaptedEncoder(Encoder):
             raise InputError(f"{folder}: {key} has shape {tuple(found)}, not {tuple(expected)}")
         if missing := sorted(key for key in loading["missing_keys"] if "pooler" not in key):
             raise InputError(f"{folder}: the checkpoint lacks the encoder weight {missing[0]}")
-        self.hidden, self.depth = config.hidden_size, config.num_hidden_layers
-        self.eps = getattr(config, "layer_norm_eps", 1e-12)
-        takes_sides = "token_type_ids" in inspect.signature(self.body.forward).parameters
-        self.has_sides = takes_sides and getattr(config, "type_vocab_size", 0) > 1
+        return cls(body)
 
     @property
     def words(self) -> nn.Embedding:

@@ -1,10 +1,8 @@
-"""A pretrained checkpoint: finding it, telling its architecture, and reading its weights."""
+"""A pretrained checkpoint: telling its architecture, and reading its weights."""
 
 import json
 import re
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,72 +11,18 @@ from torch import Tensor
 
 from gaic_lab.errors import InputError
 from gaic_lab.files import read_text
-from gaic_lab.hashing import digest
+from gaic_lab.model.base_files import CONFIG_FILES, BaseFiles
 from gaic_lab.model.encoder import Shape
-from gaic_lab.spec.settings import Model
-
-_CONFIGS = ("config.json", "bert_config.json")
-_TOKENIZER_FILES = ["*.txt", "*.model", "tokenizer*.json", "vocab.json", "special_tokens_map.json", "added_tokens.json"]
-_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")
 
 
-@dataclass(frozen=True)
-class Base:
-    name: str
-    """A folder's full path, or a Hugging Face name."""
-    counts: Path | None = None
-    corpus: Path | None = None
-
-    @classmethod
-    def locate(cls, model: Model, study_folder: Path) -> "Base":
-        def beside(name: str | None) -> Path | None:
-            if name and not (study_folder / name).is_file():
-                raise InputError(f"{study_folder / name}: no such file, for model.counts or model.corpus")
-            return (study_folder / name).resolve() if name else None
-
-        local = study_folder / model.base
-        return cls(str(local.resolve()) if local.is_dir() else model.base, beside(model.counts), beside(model.corpus))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # A worker on another machine has its own download cache, so what was looked up here stays here.
-        return Base, (self.name, self.counts, self.corpus)
-
-    @cached_property
-    def folder(self) -> Path:
-        if Path(self.name).is_absolute() and Path(self.name).is_dir():
-            return Path(self.name)
-        from huggingface_hub import snapshot_download
-
-        fault = "it has no weights"
-        for offline in (True, False):  # A copy in the cache is used as it is, so a study's revision stays put.
-            for weights in _WEIGHTS:
-                wanted = [*_CONFIGS, *_TOKENIZER_FILES, weights, f"{weights}.index.json"]
-                try:
-                    folder = Path(snapshot_download(self.name, allow_patterns=wanted, local_files_only=offline))
-                except Exception as error:  # The hub's client raises its own errors and those of its HTTP library.
-                    fault = str(error).strip().partition("\n")[0]
-                    break
-                if any(folder.glob(weights)):
-                    return folder
-        raise InputError(f"model.base = {self.name!r} is neither a folder nor a model that can be downloaded: {fault}")
-
-    @cached_property
-    def _weight_files(self) -> list[Path]:
-        for pattern in _WEIGHTS:
-            if files := sorted(self.folder.glob(pattern)):
-                return files
-        raise InputError(f"{self.folder}: no model.safetensors or pytorch_model.bin")
-
-    @cached_property
-    def key(self) -> str:
-        texts = sorted({file for pattern in [*_CONFIGS, *_TOKENIZER_FILES] for file in self.folder.glob(pattern)})
-        return digest(self._weight_files, texts, self.counts, self.corpus)
+class Base(BaseFiles):
+    """A pretrained checkpoint that a model starts from."""
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        path = next((self.folder / name for name in _CONFIGS if (self.folder / name).is_file()), None)
+        path = next((self.folder / name for name in CONFIG_FILES if (self.folder / name).is_file()), None)
         if path is None:
-            raise InputError(f"{self.folder}: no {' or '.join(_CONFIGS)}")
+            raise InputError(f"{self.folder}: no {' or '.join(CONFIG_FILES)}")
         try:
             return dict(json.loads(read_text(path)))
         except (ValueError, TypeError) as error:
@@ -97,7 +41,7 @@ class Base:
     def weights(self) -> dict[str, Tensor]:
         """Under BertModel's names: no `bert.` or `nezha.` prefix, and no `gamma` or `beta`."""
         tensors: dict[str, Tensor] = {}
-        for path in self._weight_files:
+        for path in self.weight_files:
             try:
                 is_safe = path.suffix == ".safetensors"
                 part = load_file(path) if is_safe else torch.load(path, "cpu", weights_only=True)

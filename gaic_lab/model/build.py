@@ -1,10 +1,8 @@
 """Making a model: from scratch, or from a pretrained base."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from gaic_lab.data.corpus import Corpus
@@ -13,7 +11,7 @@ from gaic_lab.errors import InputError
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.base import Base
 from gaic_lab.model.encoder import Encoder, PackedEncoder, Shape
-from gaic_lab.model.matcher import MARKS, Matcher, Objective, PairHead
+from gaic_lab.model.matcher import MARKS, Activation, Matcher, Objective, PairHead
 from gaic_lab.model.names import TOKEN_HEADS, TOKEN_TYPES, bert_names, token_head_names
 from gaic_lab.model.tokenizer import load_tokenizer, rows_by_frequency
 from gaic_lab.spec.settings import Model
@@ -22,18 +20,18 @@ NEZHA_DISTANCE = 64
 _STD = 0.02
 
 # The pair head follows each architecture's own classifier, so that an exported model gives the same outputs.
-_POOLER_ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
-    "distilbert": F.relu,
-    "electra": F.gelu,
-    "deberta": F.gelu,
-    "deberta-v2": F.gelu,
+_POOLER_ACTIVATIONS: dict[str, Activation] = {
+    "distilbert": "relu",
+    "electra": "gelu",
+    "deberta": "gelu",
+    "deberta-v2": "gelu",
 }
 
 
 def build_model(settings: Model, base: Base | None, corpus: Corpus, objective: Objective, pooling: str) -> Matcher:
     """New weights are drawn from torch's global generator."""
     encoder = _encoder(settings, base, corpus)
-    activation = _POOLER_ACTIVATIONS.get(base.architecture if base else "", torch.tanh)
+    activation = _POOLER_ACTIVATIONS.get(base.architecture if base else "", "tanh")
     head = PairHead(encoder.hidden, pooling, settings.dropout, activation) if objective == "classify" else None
     model = Matcher(encoder, corpus.vocabulary, objective, head, settings.shared_mark)
     for part in model.children():
@@ -54,7 +52,7 @@ def _encoder(settings: Model, base: Base | None, corpus: Corpus) -> Encoder:
         return PackedEncoder(replace(shape, relative=relative), settings.dropout)
     if base.is_packed:
         return PackedEncoder(base.shape(settings.layers), settings.dropout)
-    return AdaptedEncoder(base.folder, settings.layers, settings.dropout)
+    return AdaptedEncoder.from_checkpoint(base.folder, settings.layers, settings.dropout)
 
 
 def _initialise(module: nn.Module) -> None:
@@ -136,6 +134,6 @@ def check_base(settings: Model, base: Base) -> None:
         encoder_weights(encoder, base, weights)
         return
     try:
-        AdaptedEncoder(base.folder, settings.layers, 0)
+        AdaptedEncoder.from_checkpoint(base.folder, settings.layers, 0)
     except (OSError, ValueError, RuntimeError, AttributeError) as error:
         raise InputError(f"{base.folder}: transformers cannot load it: {str(error).strip().splitlines()[0]}") from None

@@ -60,3 +60,11 @@ def best_precision(name: str) -> Precision:
     if name.startswith("cuda"):
         return "bf16" if torch.cuda.get_device_capability(name) >= (8, 0) else "fp16"
     return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
+
+
+def usable_precision(trained: Precision, local: Precision) -> Precision:
+    """The precision at which to run work that was planned for `trained`, on a machine that is best at `local`.
+
+    fp32 stays exact everywhere. Half precision becomes the machine's own, since an emulated one is far slower.
+    """
+    return "fp32" if trained == "fp32" else local

@@ -4,12 +4,14 @@ Drawing a fresh mask takes a CPU longer than the matrix product before it. So ea
 offset, on one long precomputed run of independent draws. Within a mask the elements are as independent as ever.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 import numpy as np
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
 _OFFSETS = 1 << 18
 
@@ -28,3 +30,14 @@ def dropout(x: Tensor, rate: float) -> Tensor:
     size = x.numel()
     offset = int(torch.randint(_OFFSETS, ()))
     return x * _draws(rate, x.dtype, 1 << size.bit_length())[offset : offset + size].view(x.shape)
+
+
+@contextmanager
+def without_dropout(model: nn.Module) -> Iterator[None]:
+    """Put the model in evaluation mode for a while."""
+    was_training = model.training
+    model.eval()
+    try:
+        yield
+    finally:
+        model.train(was_training)

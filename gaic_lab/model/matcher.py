@@ -14,7 +14,10 @@ from gaic_lab.model.dropout import dropout
 from gaic_lab.model.encoder import Encoder
 
 Objective = Literal["mlm", "classify", "joint"]
+Activation = Literal["tanh", "relu", "gelu"]
 MARKS = 3
+
+_ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {"tanh": torch.tanh, "relu": F.relu, "gelu": F.gelu}
 
 
 class Logits(NamedTuple):
@@ -38,7 +41,7 @@ class TokenHead(nn.Module):
 class PairHead(nn.Module):
     """BERT's pooler and a classifier with one logit."""
 
-    def __init__(self, hidden: int, pooling: str, rate: float, activation: Callable[[Tensor], Tensor]) -> None:
+    def __init__(self, hidden: int, pooling: str, rate: float, activation: Activation) -> None:
         super().__init__()
         self.pooling, self.rate, self.activation = pooling, rate, activation
         self.dense = nn.Linear(hidden * (2 if pooling == "difference" else 1), hidden)
@@ -52,7 +55,7 @@ class PairHead(nn.Module):
                 unshared = batch.unshared[:, None]
                 pooled.append(sum_by_pair(x * unshared, batch)[:-1] * (sum_by_pair(unshared, batch)[:-1] + 1).rsqrt())
             x = torch.cat(pooled, dim=1)
-        return self.out(dropout(self.activation(self.dense(x)), self.rate * self.training))[:, 0]
+        return self.out(dropout(_ACTIVATIONS[self.activation](self.dense(x)), self.rate * self.training))[:, 0]
 
 
 class Matcher(nn.Module):

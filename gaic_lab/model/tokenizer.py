@@ -3,8 +3,11 @@
 import json
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -19,14 +22,40 @@ from gaic_lab.model.names import TOKEN_HEADS
 _CHUNK = 20_000
 
 
+@dataclass(frozen=True)
+class TokenizerFiles:
+    """A pretrained tokenizer, as the contents of its files, so that a stored model can carry it."""
+
+    files: tuple[tuple[str, bytes], ...]
+    is_plain_bert: bool
+    """Whether to load it as BERT's. AutoTokenizer knows neither NeZha nor a bare bert_config.json."""
+
+    @classmethod
+    def of(cls, base: Base) -> "TokenizerFiles":
+        files = tuple((path.name, path.read_bytes()) for path in base.text_files)
+        return cls(files, base.architecture == "nezha" or "model_type" not in base.config)
+
+    def load(self) -> Any:
+        """The transformers tokenizer."""
+        return _unpack(self)[0]
+
+
 @lru_cache(maxsize=2)
-def load_tokenizer(base: Base) -> Any:
+def _unpack(files: TokenizerFiles) -> tuple[Any, TemporaryDirectory[str]]:
+    """The tokenizer, and the folder that must last as long as it does: saving one may copy its files."""
     from transformers import AutoTokenizer, BertTokenizer
 
-    # AutoTokenizer goes by the model's type, and knows neither NeZha nor a bare bert_config.json.
-    unknown = base.architecture == "nezha" or "model_type" not in base.config
+    scratch = TemporaryDirectory(prefix="gaic-lab-")
+    for name, content in files.files:
+        Path(scratch.name, Path(name).name).write_bytes(content)
+    loader = BertTokenizer if files.is_plain_bert else AutoTokenizer
+    return loader.from_pretrained(scratch.name, trust_remote_code=False), scratch
+
+
+def load_tokenizer(base: Base) -> Any:
+    """The base's transformers tokenizer."""
     try:
-        tokenizer = (BertTokenizer if unknown else AutoTokenizer).from_pretrained(base.folder, trust_remote_code=False)
+        tokenizer = TokenizerFiles.of(base).load()
     except (OSError, ValueError, TypeError, ImportError) as error:
         raise InputError(f"{base.folder}: no usable tokenizer: {str(error).strip().splitlines()[0]}") from None
     if len(tokenizer) <= len(tokenizer.all_special_ids):
@@ -50,9 +79,9 @@ def own_vocabulary(base: Base) -> Vocabulary:
     return Vocabulary(len(tokenizer), (), False, pad, unk, cls, sep, mask, no, yes, middle)
 
 
-def encode(base: Base, sentences: Sequence[str]) -> tuple[Ints, Ints]:
+def encode(tokenizer: Any, sentences: Sequence[str]) -> tuple[Ints, Ints]:
     """All the sentences' tokens end to end, and each sentence's length."""
-    tokenizer, tokens = load_tokenizer(base), []
+    tokens = []
     lengths: list[int] = []
     for start in range(0, len(sentences), _CHUNK):
         chunk = list(sentences[start : start + _CHUNK])
@@ -103,7 +132,7 @@ def rows_by_frequency(base: Base) -> Ints:
             if token in numbers:
                 scores[numbers[token]] = count
     elif base.corpus:
-        scores = np.bincount(encode(base, read_text(base.corpus).split("\n"))[0], minlength=own.size).astype(float)
+        scores = np.bincount(encode(tokenizer, read_text(base.corpus).split("\n"))[0], minlength=own.size).astype(float)
     else:  # An MLM head's output bias learns each token's log-frequency, roughly.
         weights = base.weights()
         bias = next((weights[name] for _, _, name in TOKEN_HEADS if name in weights), None)

@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from gaic_lab.errors import RunError
-from gaic_lab.execution.dispatcher import JobRequest
-from gaic_lab.execution.planner import Plan
+from gaic_lab.execution.dispatcher import Dispatcher, JobRequest
+from gaic_lab.execution.options import Reporter
+from gaic_lab.execution.plan import Plan
 from gaic_lab.execution.worker import Failure
-from gaic_lab.search.context import StudyContext
 from gaic_lab.search.optuna_tables import copy_to_optuna
 from gaic_lab.search.pruning import trails
+from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.spec.params import tricks_on
+from gaic_lab.spec.space import Space
 from gaic_lab.store.artifacts import LostArtifactError
 from gaic_lab.store.live import Live, post_live
 from gaic_lab.store.retention import drop_weights, kept_weights
@@ -24,7 +26,7 @@ _COPY_SECONDS = 10
 
 @dataclass
 class RunningTrial:
-    """A running trial."""
+    """A trial that has started, with its jobs."""
 
     trial: Trial
     plan: Plan
@@ -45,7 +47,13 @@ class RunningTrial:
 
 @dataclass
 class Coordinator:
-    context: StudyContext
+    """Runs a study's trials until they, or the time, end."""
+
+    recorder: TrialRecorder
+    dispatcher: Dispatcher
+    reporter: Reporter
+    space: Space | None
+    """The study's search space, without which its trials are not copied to Optuna's tables."""
     in_progress: list[RunningTrial]
     total: int
     """The trials that there will be in the end, for the progress report."""
@@ -53,31 +61,37 @@ class Coordinator:
     admit: Callable[[bool], RunningTrial | None] = lambda early: None
     """Gives a new trial, if one may start now; it is told when a worker is idle."""
     deadline: float = float("inf")
+    jobs_a_trial: int = 0
+    """The folds times the seeds of a trial that is yet to be admitted."""
     _failures: list[Trial] = field(default_factory=list)
     _with_weights: set[str] = field(default_factory=set)
     _shares_run: list[float] = field(default_factory=list)
 
     def run(self) -> bool:
-        """Whether the trials ended before the time did."""
-        context, copied = self.context, time.monotonic()
-        self._with_weights = kept_weights(context.workspace, roles=("fold",))
+        """Run the trials, and return whether they ended before the time did."""
+        copied = time.monotonic()
+        self._with_weights = kept_weights(self.recorder.workspace, roles=("fold",))
         try:
             while self._settle() and time.monotonic() < self.deadline:
-                context.dispatcher.advance(self._requests())
+                self.dispatcher.advance(self._requests())
                 live = self._live()
-                post_live(context.workspace, context.study, live)
-                context.options.reporter.show(live)
+                post_live(self.recorder.workspace, self.recorder.study, live)
+                self.reporter.show(live)
                 if time.monotonic() - copied > _COPY_SECONDS:
-                    copy_to_optuna(context.workspace, context.study, context.file.space)
+                    self._copy_to_optuna()
                     copied = time.monotonic()
         finally:
-            post_live(context.workspace, context.study, None)
-        copy_to_optuna(context.workspace, context.study, context.file.space)
+            post_live(self.recorder.workspace, self.recorder.study, None)
+        self._copy_to_optuna()
         return not self.in_progress
+
+    def _copy_to_optuna(self) -> None:
+        if self.space:
+            copy_to_optuna(self.recorder.workspace, self.recorder.study, self.space)
 
     def _settle(self) -> bool:
         """Take in every finished fold and every trial that may start. Returns whether work is left."""
-        early = self.context.dispatcher.starved
+        early = self.dispatcher.starved
         while True:
             for running in self.in_progress:
                 self._review(running)
@@ -97,27 +111,27 @@ class Coordinator:
 
     def _review(self, running: RunningTrial) -> None:
         """Folds are scored in order, however they finish, so that a trial is always pruned at the same point."""
-        context, trial, plan = self.context, running.trial, running.plan
+        trial, plan = running.trial, running.plan
         if any(rival.state == "running" for rival in running.rivals):
             return
         for fold in running.folds_left:
             jobs = plan.folds[fold].values()
-            if missing := [job for job in jobs if not context.dispatcher.has(job)]:
-                if failure := next(filter(None, map(context.dispatcher.failure, missing)), None):
+            if missing := [job for job in jobs if not self.dispatcher.has(job)]:
+                if failure := next(filter(None, map(self.dispatcher.failure, missing)), None):
                     self._fail(running, failure)
                 return
             try:
-                context.recorder.add_fold(trial, plan, fold)
+                self.recorder.add_fold(trial, plan, fold)
             except LostArtifactError:
-                context.dispatcher.forget()
-                context.recorder.reopen(trial, plan)
+                self.dispatcher.forget()
+                self.recorder.reopen(trial, plan)
                 return
             if not running.folds_left:
-                context.recorder.close(trial, "reference" if trial.origin == "lexical" else "complete")
-            elif trails(trial, running.rivals, context.study.metric):
-                context.recorder.close(trial, "pruned", "it trails the earlier trials on these folds")
+                self.recorder.close(trial, "reference" if trial.origin == "lexical" else "complete")
+            elif trails(trial, running.rivals, self.recorder.study.metric):
+                self.recorder.close(trial, "pruned", "it trails the earlier trials on these folds")
             else:
-                context.recorder.save(trial)
+                self.recorder.save(trial)
                 continue
             self._failures.clear()
             self._end(running)
@@ -126,7 +140,7 @@ class Coordinator:
     def _fail(self, running: RunningTrial, failure: Failure) -> None:
         trial = running.trial
         trial.failure, trial.retry = failure.reason, failure.kind != "recipe"
-        self.context.recorder.close(trial, "failed", f"{failure.reason}\n{failure.log}".rstrip())
+        self.recorder.close(trial, "failed", f"{failure.reason}\n{failure.log}".rstrip())
         self._end(running)
         self._failures.append(trial)
         if len(self._failures) >= MOST_FAILURES_IN_A_ROW:
@@ -136,24 +150,24 @@ class Coordinator:
             )
 
     def _end(self, running: RunningTrial) -> None:
-        context, trial = self.context, running.trial
+        trial = running.trial
         self.finished += trial.origin != "lexical"
         if running.rivals:
             self._shares_run.append(1 - len(running.folds_left) / len(running.plan.folds))
         self._with_weights |= {key for key, role in running.plan.roles.items() if role != "pretraining"}
-        drop_weights(context.workspace, self._with_weights)
-        context.options.reporter.say(_describe(trial, len(running.plan.folds)))
+        drop_weights(self.recorder.workspace, self._with_weights)
+        self.reporter.say(_describe(trial, len(running.plan.folds)))
 
     def _live(self) -> Live:
         """The time left is the folds yet to run, less the share that pruning has been saving, at the pace so far."""
-        context, jobs = self.context, self.context.dispatcher.live_jobs()
+        jobs = self.dispatcher.live_jobs()
         left = None
-        if paces := context.dispatcher.fold_seconds:
+        if paces := self.dispatcher.fold_seconds:
             trained = [running for running in self.in_progress if running.trial.origin != "lexical"]
-            unborn = (self.total - self.finished - len(trained)) * len(context.planner.parts) * len(context.file.seeds)
+            unborn = (self.total - self.finished - len(trained)) * self.jobs_a_trial
             folds = sum(len(running.folds_left) * len(running.plan.seeds) for running in trained)
             folds_left = folds + unborn * fmean(self._shares_run or [1]) - sum(job.done for job in jobs)
-            left = max(0, min(folds_left * fmean(paces) / context.pool.size, self.deadline - time.monotonic()))
+            left = max(0, min(folds_left * fmean(paces) / self.dispatcher.pool.size, self.deadline - time.monotonic()))
         return Live(self.finished, self.total, left, jobs)
 
 

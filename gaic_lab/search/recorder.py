@@ -8,50 +8,57 @@ from importlib.metadata import version
 from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.data.dataset import Split
 from gaic_lab.data.result import Result
-from gaic_lab.execution.planner import Plan
-from gaic_lab.jobs.job import Job, PretrainJob
+from gaic_lab.execution.plan import Plan
+from gaic_lab.jobs.job import Job
+from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.store.artifacts import LostArtifactError
 from gaic_lab.store.edits import next_number
 from gaic_lab.store.queries import in_detail
+from gaic_lab.store.sources import record_sources
 from gaic_lab.store.tables import LEXICAL, FoldResult, Origin, State, Study, Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.binary import auc
 
 
 @cache
-def _versions() -> dict[str, str]:
+def _software() -> dict[str, str]:
     packages = ("gaic-lab", "torch", "transformers", "optuna", "numpy", "scikit-learn", "cleanlab")
     return {"python": platform.python_version()} | {name: version(name) for name in packages}
 
 
 class TrialRecorder:
+    """Writes one study's trials as they start, finish folds and end."""
+
     def __init__(self, workspace: Workspace, study: Study, split: Split) -> None:
-        self._workspace, self._study, self._split = workspace, study, split
+        self.workspace, self.study, self._split = workspace, study, split
 
     def open(self, plan: Plan, origin: Origin, note: str = "") -> Trial:
-        trial = Trial(study_id=self._study.id, data_key=self._study.data_key, state="running", origin=origin, note=note)
+        trial = Trial(study_id=self.study.id, data_key=self.study.data_key, state="running", origin=origin, note=note)
         trial.identity, trial.params, trial.teacher = plan.identity, plan.params, plan.teacher
-        trial.seeds, trial.precision, trial.jobs, trial.versions = plan.seeds, plan.precision, plan.roles, _versions()
-        with self._workspace.session() as session:
-            trial.number = LEXICAL if origin == "lexical" else next_number(session, self._study)
+        trial.seeds, trial.precision, trial.jobs = plan.seeds, plan.precision, plan.roles
+        trial.version, trial.software = plan.version, _software()
+        with self.workspace.session() as session:
+            record_sources(session, plan.sources)
+            trial.number = LEXICAL if origin == "lexical" else next_number(session, self.study)
             session.add(trial)
-        return in_detail(self._workspace, [trial])[0]
+        return in_detail(self.workspace, [trial])[0]
 
     def reopen(self, trial: Trial, plan: Plan) -> None:
-        """Have it scored anew, fold by fold. Its finished jobs are still there, so that takes no training."""
+        """Have a trial scored anew, fold by fold. Its finished jobs are still there, so that takes no training."""
         trial.state, trial.failure, trial.retry, trial.finished = "running", "", False, None
         trial.fold_results, trial.scores, trial.identity, trial.jobs = [], {}, plan.identity, plan.roles
         self.save(trial)
 
     def add_fold(self, trial: Trial, plan: Plan, fold: int) -> None:
-        """In memory; `save` or `close` writes it."""
-        artifacts, labels = self._workspace.artifacts, self._split.labels[self._split.rows[fold]]
+        """Score a finished fold and add it to the trial in memory. `save` or `close` writes it."""
+        artifacts, labels = self.workspace.artifacts, self._split.labels[self._split.rows[fold]]
         fold_results = []
         for seed, job in plan.folds[fold].items():
             result = artifacts.result(job.key)
             aucs = [auc(labels, scores) for scores in result.epochs]
             fold_result = FoldResult(fold=fold, seed=seed, job=job.key, auc=aucs[-1], aucs=aucs, losses=result.losses)
             fold_result.report, fold_result.seconds = result.report, self._cost(job, len(plan.folds))
+            fold_result.pretraining = job.starts_from.key if job.starts_from else None
             fold_results.append(fold_result)
         if start := plan.jobs[0].starts_from:
             trial.pretraining_losses = self._upstream(start).losses
@@ -68,9 +75,9 @@ class TrialRecorder:
         self.log(trial, f"fold {fold}: AUC {sum(aucs) / len(aucs):.5f}")
 
     def _upstream(self, job: Job) -> Result:
-        """Only its time and losses are wanted, which are not worth training a lost one again for."""
+        """A job's result, or an empty one if it is lost: its time and losses are not worth training again for."""
         try:
-            return self._workspace.artifacts.result(job.key)
+            return self.workspace.artifacts.result(job.key)
         except LostArtifactError:
             return Result()
 
@@ -88,5 +95,5 @@ class TrialRecorder:
 
     def save(self, trial: Trial) -> None:
         """Only what has changed is written, so a note that was added meanwhile stays."""
-        with self._workspace.session() as session:
+        with self.workspace.session() as session:
             session.add(trial)

@@ -93,9 +93,9 @@ class Recipe(Generic[T]):
                 known = [*_CORE, *(f"{stage}.{name}" for stage in (TRICKS, PRETRAIN_TRICKS) for name in table)]
                 key = f"{section}.{next(iter(values))}".lstrip(".")
                 raise InputError(f"unknown key {key}; {suggest(key.removeprefix('tricks.'), known)}")
-            if name not in table:
-                raise InputError(f"unknown trick {section}; {suggest(name, table)}")
             enabled = params[f"{section}.enabled"] = values.pop("enabled", True)
+            if enabled and name not in table:  # A stored recipe does not name the file of a trick that is off.
+                raise InputError(f"unknown trick {section}; {suggest(name, table)}")
             if not isinstance(enabled, bool):
                 raise InputError(f"{section}.enabled = {enabled!r}: should be true or false")
             if enabled:

@@ -4,14 +4,14 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Any, Generic, Literal
+from typing import Generic, Literal
 
 from pydantic import field_validator
 
-from gaic_lab.errors import InputError, suggest
+from gaic_lab.errors import InputError, faults_in, suggest
 from gaic_lab.files import read_text
 from gaic_lab.spec.params import Params, is_switch
 from gaic_lab.spec.recipe import Recipe, T, idle_because
@@ -20,8 +20,8 @@ from gaic_lab.spec.space import DECIDING, Range, Space
 
 _SEARCHABLE = ("model", "pretrain", "finetune", "tricks")
 
-TrickTable = Callable[[Mapping[str, Any], Path], Mapping[str, type[T]]]
-"""Gives the tricks by name, from a space's fixed parameters (which name users' trick files) and their folder."""
+TrickTable = Callable[[Params], Mapping[str, type[T]]]
+"""Gives the tricks' classes by name, for parameters that may name users' trick files."""
 
 
 class Heading(Settings):
@@ -42,7 +42,9 @@ class Heading(Settings):
 
 
 @dataclass(frozen=True)
-class StudyFile(Generic[T]):
+class StudyOutline:
+    """The parts of a study file that can be read without loading its tricks."""
+
     path: Path
     text: str
     heading: Heading
@@ -51,7 +53,6 @@ class StudyFile(Generic[T]):
     space: Space
     teacher: Params | None
     """The `[teacher]` table, where the file has one."""
-    table: Mapping[str, type[T]]
 
     @property
     def folder(self) -> Path:
@@ -61,22 +62,39 @@ class StudyFile(Generic[T]):
     def seeds(self) -> list[int]:
         return list(range(self.heading.seed, self.heading.seed + self.search.seeds))
 
+
+@dataclass(frozen=True)
+class StudyFile(StudyOutline, Generic[T]):
+    """A study file whose every setting has been checked."""
+
+    tricks: TrickTable[T]
+
+    def recipe(self, params: Params) -> Recipe[T]:
+        return Recipe.parse(params, self.tricks(params))
+
     def probes(self) -> Iterator[Recipe[T]]:
         """Recipes that between them hold every choice and both ends of every range."""
-        for point in _probe_points(self.space):
-            yield Recipe.parse(point, self.table)
+        return map(self.recipe, _probe_points(self.space))
+
+
+def load_outline(path: Path, text: str | None = None) -> StudyOutline:
+    """Read the study file at `path`, or the `text` that it once had. None of the user's code runs."""
+    text = read_text(path) if text is None else text
+    with faults_in(path):
+        return _parse(path, text)
 
 
 def load_study(path: Path, tricks: TrickTable[T], text: str | None = None) -> StudyFile[T]:
-    """Read the study file at `path`, or the `text` that it once had."""
-    text = read_text(path) if text is None else text
-    try:
-        return _parse(path, text, tricks)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+    """Read and check the study file at `path`, or the `text` that it once had."""
+    outline = load_outline(path, text)
+    with faults_in(path):
+        study = StudyFile(**vars(outline), tricks=tricks)
+        study = replace(study, space=_with_real_ranges(study))
+        _check(study)
+    return study
 
 
-def _parse(path: Path, text: str, tricks: TrickTable[T]) -> StudyFile[T]:
+def _parse(path: Path, text: str) -> StudyOutline:
     try:
         tables = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -95,12 +113,7 @@ def _parse(path: Path, text: str, tricks: TrickTable[T]) -> StudyFile[T]:
         if not isinstance(tables["teacher"], dict) or (own := Space.parse(tokenising | tables["teacher"])).dimensions:
             raise InputError("teacher must be a table of fixed settings")
         teacher = own.fixed
-    table = tricks((teacher or {}) | space.fixed, path.parent)
-    space = _with_real_ranges(space, table)
-    search = Search.parse(tables.get("search", {}), "search")
-    study = StudyFile(path, text, heading, data, search, space, teacher, table)
-    _check(study)
-    return study
+    return StudyOutline(path, text, heading, data, Search.parse(tables.get("search", {}), "search"), space, teacher)
 
 
 def _probe_points(space: Space) -> Iterator[Params]:
@@ -113,9 +126,9 @@ def _probe_points(space: Space) -> Iterator[Params]:
                 yield space.near_start(all_on | {key: value})
 
 
-def _with_real_ranges(space: Space, table: Mapping[str, type[T]]) -> Space:
+def _with_real_ranges(study: StudyFile[T]) -> Space:
     """`{low = 0, high = 1}` is a range of reals, not of two integers, on a setting that is a real number."""
-    recipes = [Recipe.parse(point, table).params for point in _probe_points(space)]
+    space, recipes = study.space, [recipe.params for recipe in study.probes()]
     dimensions = dict(space.dimensions)
     for key, dim in dimensions.items():
         if isinstance(dim, Range) and any(isinstance(params.get(key), float) for params in recipes):
@@ -131,9 +144,9 @@ def _check(study: StudyFile[T]) -> None:
         switched_on["pretrain.epochs"] = 1
     points = [point | switched_on for point in points]
     for point in _probe_points(Space(space.fixed | switched_on, space.dimensions)):
-        Recipe.parse(point, study.table)
+        study.recipe(point)
     for key in [*space.fixed, *space.dimensions]:
         if all(reasons := [idle_because(key, point) for point in points]):
             raise InputError(f"{key} {reasons[0]}")
     if study.teacher is not None:
-        Recipe.parse(study.teacher, study.table)
+        Recipe.parse(study.teacher, study.tricks(study.teacher))

@@ -11,7 +11,7 @@ from sqlalchemy import URL, Engine, NullPool, create_engine, event, inspect, tex
 from gaic_lab.errors import InputError
 from gaic_lab.files import written_whole
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "lab_version"
 MIGRATIONS = Path(__file__).with_name("migrations")
 BUSY_SECONDS = 120

@@ -42,3 +42,8 @@ def delete_study(workspace: Workspace, study: Study) -> None:
     """Its trials and its log of submissions go with it. Files stay, until `gc`."""
     with workspace.session() as session:
         session.execute(delete(Study).filter_by(id=study.id))
+
+
+def set_pinned(workspace: Workspace, trial: Trial, pinned: bool) -> None:
+    with workspace.session() as session:
+        session.execute(update(Trial).filter_by(id=trial.id).values(pinned=pinned))

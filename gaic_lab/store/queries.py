@@ -150,13 +150,16 @@ def trial_record(trial: Trial, metric: Metric) -> dict[str, Any]:
         "seeds": trial.seeds,
         "note": trial.note,
         "failure": trial.failure,
+        "version": trial.version,
+        "pinned": trial.pinned,
         "params": trial.params,
     }
 
 
 def trial_detail(trial: Trial) -> dict[str, Any]:
     fields = ("fold", "seed", "auc", "aucs", "losses", "report", "seconds", "job")
-    more = {name: getattr(trial, name) for name in ("precision", "teacher", "pretraining_losses", "versions", "log")}
+    more = {name: getattr(trial, name) for name in ("precision", "teacher", "pretraining_losses", "log")}
+    more["versions"] = trial.software
     folds = [{name: getattr(result, name) for name in fields} for result in trial.fold_results]
     return trial_record(trial, trial.study.metric) | more | {"folds": folds}
 

@@ -6,6 +6,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from sqlalchemy import false, or_, select
+
+from gaic_lab.jobs.versions import can_repeat
 from gaic_lab.store.artifacts import FORMATS
 from gaic_lab.store.queries import in_detail, leaderboard, load_trials, studies, submissions
 from gaic_lab.store.tables import Role, Trial
@@ -15,12 +18,18 @@ _SETTLED_SECONDS = 3600
 
 
 def kept_weights(workspace: Workspace, roles: tuple[Role, ...] = ("fold", "pretraining")) -> set[str]:
-    """The jobs of each study's best few, of every submitted trial, and of the trials still running."""
+    """The jobs whose weights stay.
+
+    They belong to each study's best few trials, to those that are pinned, submitted or running, and to those that
+    this release could not train again.
+    """
     submitted = {member["id"] for submission in submissions(workspace) for member in submission.members}
-    trials = load_trials(workspace, Trial.id.in_(submitted) | (Trial.state == "running"))
+    trials = load_trials(workspace, Trial.id.in_(submitted) | Trial.pinned | (Trial.state == "running"))
+    with workspace.session() as session:
+        outdated = [version for version in session.scalars(select(Trial.version).distinct()) if not can_repeat(version)]
+    trials += load_trials(workspace, Trial.state == "complete", or_(false(), *(Trial.version == v for v in outdated)))
     for study in studies(workspace):
-        trained = [trial for trial in leaderboard(workspace, study.name).complete if trial.origin != "import"]
-        trials += trained[: study.keep]
+        trials += [trial for trial in leaderboard(workspace, study.name).complete if trial.has_recipe][: study.keep]
     return {key for trial in in_detail(workspace, trials) for key, role in trial.jobs.items() if role in roles}
 
 

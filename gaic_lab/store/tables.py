@@ -81,6 +81,10 @@ class Trial(TableBase):
     params: Mapped[dict[str, Any]]
     seeds: Mapped[list[Any]]
     precision: Mapped[str]
+    version: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """The version of each piece of code, and of each base, that it ran with. See `jobs.versions`."""
+    pinned: Mapped[bool] = mapped_column(default=False)
+    """Whether the user has asked to keep its models."""
     scores: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """For each metric, the score of each finished fold, as a mean over the seeds."""
     seconds: Mapped[float] = mapped_column(default=0.0)
@@ -96,7 +100,8 @@ class Trial(TableBase):
     jobs: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred_group="detail")
     """The Role of every job that it plans, by key. A key names the job's predictions and weights."""
     pretraining_losses: Mapped[list[Any]] = mapped_column(default=list, deferred_group="detail")
-    versions: Mapped[dict[str, Any]] = mapped_column(default=dict, deferred_group="detail")
+    software: Mapped[dict[str, Any]] = mapped_column("versions", default=dict, deferred_group="detail")
+    """The releases of Python and of the main libraries."""
     log: Mapped[str] = mapped_column(default="", deferred_group="detail")
 
     study: Mapped[Study] = relationship()
@@ -140,6 +145,8 @@ class FoldResult(TableBase):
     fold: Mapped[int] = mapped_column(primary_key=True)
     seed: Mapped[int] = mapped_column(primary_key=True)
     job: Mapped[str]
+    pretraining: Mapped[str | None]
+    """The key of the pretraining job that it started from."""
     auc: Mapped[float]
     aucs: Mapped[list[Any]]
     """After each epoch."""
@@ -150,7 +157,27 @@ class FoldResult(TableBase):
     """Its own, its teachers' and its share of the pretraining's."""
 
 
+class TrickSource(TableBase):
+    """The text of one version of a user's trick, so that its trials do not depend on the file."""
+
+    __tablename__ = "lab_trick_sources"
+
+    version: Mapped[str] = mapped_column(primary_key=True)
+    source: Mapped[str]
+
+
+class Alias(TableBase):
+    """The digest under which release 0.1.0 knew a trick or a base. Keys keep it, so that their work is still found."""
+
+    __tablename__ = "lab_aliases"
+
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    stored_as: Mapped[str]
+
+
 class Submission(TableBase):
+    """An entry in the log of submissions."""
+
     __tablename__ = "lab_submissions"
     __table_args__ = ({"sqlite_autoincrement": True},)
 

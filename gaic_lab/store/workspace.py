@@ -17,6 +17,7 @@ from gaic_lab.store.database import open_database
 
 if TYPE_CHECKING:
     from gaic_lab.store.artifacts import Artifacts
+    from gaic_lab.store.tables import Study
 
 
 class Workspace:
@@ -49,6 +50,10 @@ class Workspace:
             raise RunError(
                 f"{self.database}: {error.orig}; finished work is kept, so mend that and run again"
             ) from None
+
+    def folder_of(self, study: Study) -> Path:
+        """The folder of a study's file, from which the paths in its recipes start."""
+        return (self.root / study.file).parent
 
     def shorten(self, path: Path) -> str:
         """A path as it is stored and shown: relative if it lies inside, so that the workspace can be moved."""

@@ -1,4 +1,4 @@
-"""Saving weights, and the timed checkpoints from which a killed job continues."""
+"""The timed checkpoints from which a killed job continues."""
 
 import json
 from dataclasses import asdict, dataclass, field
@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save
 from torch import Tensor
 
 from gaic_lab.arrays import LogOdds
-from gaic_lab.files import written_whole
+from gaic_lab.model.tensor_file import save_tensors
 from gaic_lab.training.step import Stepper
 
 
@@ -25,11 +24,6 @@ class Position:
     seconds: float = 0.0
     losses: list[float] = field(default_factory=list)
     predictions: list[LogOdds] = field(default_factory=list)
-
-
-def save_tensors(path: Path, tensors: dict[str, Tensor], metadata: dict[str, str] | None = None) -> None:
-    with written_whole(path) as scratch:  # Through Python's own write, a full disk is an ordinary OSError.
-        scratch.write_bytes(save({name: tensor.detach().contiguous() for name, tensor in tensors.items()}, metadata))
 
 
 def _live_tensors(stepper: Stepper) -> dict[str, Tensor]:

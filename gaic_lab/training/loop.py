@@ -18,6 +18,7 @@ from gaic_lab.training.predict import final_weights, predict
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.step import Feed, Stepper
+from gaic_lab.training.trick import Tricks
 
 _REPORT_SECONDS = 0.5
 
@@ -38,23 +39,23 @@ def learning_rate(stage: Stage, step: int, steps: int) -> float:
     return stage.lr * ((steps - step) / (steps - rising) if stage.schedule == "linear" else 1)
 
 
-def epoch_rows(run: Run, rows: Rows, epoch: int) -> Rows:
-    for name, trick in run.tricks.items():
+def epoch_rows(run: Run, tricks: Tricks, rows: Rows, epoch: int) -> Rows:
+    for name, trick in tricks.items():
         rows = trick.view(rows, stream(run.seed, name, "view", epoch))
     return rows[stream(run.seed, "order", epoch).permutation(len(rows))]
 
 
-def make_feed(run: Run, rows: Rows, step: int, steps: int) -> Feed:
+def make_feed(run: Run, tricks: Tricks, rows: Rows, step: int, steps: int) -> Feed:
     batch = run.batch(rows, stream(run.seed, "masks", step))
-    feeds = {name: t.feed(rows, run, stream(run.seed, name, step), step, steps) for name, t in run.tricks.items()}
+    feeds = {name: t.feed(rows, run, stream(run.seed, name, step), step, steps) for name, t in tricks.items()}
     return run.device.put((batch, torch.tensor(learning_rate(run.stage, step, steps)), feeds))
 
 
-def train(run: Run, rows: Rows, valid: Ints, watch: Watch) -> Position:
+def train(run: Run, tricks: Tricks, rows: Rows, valid: Ints, watch: Watch) -> Position:
     """Train `run.model` on `rows`, predicting the `valid` pairs after each epoch."""
-    for trick in run.tricks.values():
+    for trick in tricks.values():
         trick.start(run)
-    stepper = Stepper(run)
+    stepper = Stepper(run, tricks)
     at = load_checkpoint(watch.checkpoint, stepper) if watch.checkpoint else Position()
     take_step = GraphedStepper(stepper) if run.device.graphs and run.device.kind == "cuda" else stepper
     size = run.stage.batch_size
@@ -66,10 +67,10 @@ def train(run: Run, rows: Rows, valid: Ints, watch: Watch) -> Position:
     run.model.train()
 
     for epoch in range(at.step // per_epoch, run.stage.epochs):
-        shuffled = epoch_rows(run, rows, epoch)
+        shuffled = epoch_rows(run, tricks, rows, epoch)
         for start in range(at.step % per_epoch * size, len(rows), size):
             run.device.seed(seed_of(run.seed, "dropout", at.step))
-            loss_sum += take_step(make_feed(run, shuffled[start : start + size], at.step, steps))
+            loss_sum += take_step(make_feed(run, tricks, shuffled[start : start + size], at.step, steps))
             at.step += 1
 
             now, ends_epoch = time.monotonic(), at.step % per_epoch == 0
@@ -82,8 +83,8 @@ def train(run: Run, rows: Rows, valid: Ints, watch: Watch) -> Position:
             if ends_epoch:
                 at.losses.append(at.loss_sum / per_epoch)
                 at.loss_sum = loss_sum.zero_().item()
-                with final_weights(run):
-                    at.predictions.append(predict(run, valid))
+                with final_weights(run, tricks):
+                    at.predictions.append(predict(run, tricks, valid))
             if watch.checkpoint and now - saved >= watch.checkpoint_seconds and at.step < steps:
                 at.seconds = earlier + now - began
                 save_checkpoint(watch.checkpoint, stepper, at)

@@ -1,47 +1,40 @@
-"""Scoring pairs."""
+"""Predicting with a model that is in training, with the weights and the views that its tricks ask for."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
-import torch
 
 from gaic_lab.arrays import Ints, LogOdds
-from gaic_lab.errors import DivergedError
-from gaic_lab.model.batch import Packer
+from gaic_lab.errors import InputError
+from gaic_lab.inference.scoring import PLAIN, View, score_pairs
 from gaic_lab.training.run import Run
-from gaic_lab.training.trick import without_dropout
+from gaic_lab.training.trick import Tricks
 
-# Tokens a batch: on a CPU few enough that the hidden states stay in cache, on a GPU enough to fill it.
-_BATCH_TOKENS = {"cpu": 2048, "cuda": 32768}
+_PROBE = np.random.default_rng(0).permutation(64).reshape(-1, 2)
 
 
 @contextmanager
-def final_weights(run: Run) -> Iterator[None]:
-    """The model as the tricks would have it predict, which may be an average of its past weights."""
+def final_weights(run: Run, tricks: Tricks) -> Iterator[None]:
+    """Give the model the weights that it should predict with, which may be an average of its past ones."""
     with ExitStack() as stack:
-        for trick in run.tricks.values():
+        for trick in tricks.values():
             stack.enter_context(trick.predicting(run))
         yield
 
 
-def predict(run: Run, pairs: Ints) -> LogOdds:
-    """The log-odds of a match for each pair, averaged over the views that the tricks ask for."""
-    if not len(pairs):
-        return np.empty(0, dtype=np.float32)
-    views = np.concatenate([pairs, *(view for trick in run.tricks.values() for view in trick.test_views(pairs))])
-    # Sorted by length, a batch fills its grid exactly.
-    lengths = run.corpus.pair_lengths(views)
-    order = np.argsort(lengths, kind="stable")
-    batch_of = np.cumsum(lengths[order]) // _BATCH_TOKENS[run.device.kind]
-    pack = Packer(run.corpus.vocabulary)
-    with torch.no_grad(), without_dropout(run.model), run.device.autocast():
-        parts = [
-            run.model(run.device.put(pack(run.corpus.join(views[rows])))).pairs
-            for rows in np.split(order, np.flatnonzero(np.diff(batch_of)) + 1)
-        ]
-    scores = np.empty(len(views), dtype=np.float32)
-    scores[order] = torch.cat(parts).cpu().numpy()
-    if not np.isfinite(scores).all():
-        raise DivergedError("the model's predictions are NaN or infinite; lower the learning rate")
-    return scores.reshape(-1, len(pairs)).mean(axis=0)
+def views_of(tricks: Tricks) -> list[View]:
+    """The plain view of a pair, then the tricks' views, as data that a stored model can keep."""
+    views = [PLAIN]
+    for name, trick in tricks.items():
+        for viewed in trick.test_views(_PROBE.copy()):
+            view = [int(sentence == _PROBE[0, 1]) for sentence in viewed[0]]
+            if len(view) != 2 or not np.array_equal(viewed, _PROBE[:, view]):
+                raise InputError(f"tricks.{name}: test_views must pick the same two sides from every pair")
+            views.append(view)
+    return views
+
+
+def predict(run: Run, tricks: Tricks, pairs: Ints) -> LogOdds:
+    """The log-odds of a match for each pair."""
+    return score_pairs(run.model, run.device, run.corpus, pairs, views_of(tricks))

@@ -1,10 +1,7 @@
 """One stage of training in progress: what the loop and the tricks share."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 from torch import Tensor
@@ -20,16 +17,12 @@ from gaic_lab.model.matcher import Logits, Matcher
 from gaic_lab.spec.settings import Stage
 from gaic_lab.training.rows import Rows
 
-if TYPE_CHECKING:
-    from gaic_lab.training.trick import Trick
-
 
 @dataclass
 class Run:
     model: Matcher
     corpus: Corpus
     stage: Stage
-    tricks: Mapping[str, Trick]
     seed: int
     device: Device
     unlabelled: Ints = field(default_factory=lambda: np.empty((0, 2), dtype=np.int64))

@@ -11,18 +11,20 @@ from gaic_lab.model.batch import Batch
 from gaic_lab.model.losses import supervised_loss
 from gaic_lab.model.matcher import Logits
 from gaic_lab.training.run import Run
-from gaic_lab.training.trick import Step
+from gaic_lab.training.trick import Step, Tricks
 
 Feed = tuple[Batch, Tensor, dict[str, Any]]
 """All that differs between steps: the batch, the learning rate, and what each trick asked for."""
 
 
 class Stepper:
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    """Holds a run's optimiser. Calling it trains on one batch."""
+
+    def __init__(self, run: Run, tricks: Tricks) -> None:
+        self.run, self._tricks = run, tricks
         groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
         for name, parameter in run.model.named_parameters():
-            scale = math.prod(trick.lr_scale(name, run) for trick in run.tricks.values())
+            scale = math.prod(trick.lr_scale(name, run) for trick in tricks.values())
             groups[scale, run.stage.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
         device = run.device
         self.optimiser = torch.optim.AdamW(
@@ -48,7 +50,7 @@ class Stepper:
         self.scaler.scale(loss).backward()
 
         step = Step(run, batch, Logits(*(x if x is None else x.detach() for x in logits)), gradients[0])
-        for name, trick in run.tricks.items():
+        for name, trick in self._tricks.items():
             for further in trick.losses(step, feeds[name]):
                 self.scaler.scale(further).backward()
 
@@ -58,6 +60,6 @@ class Stepper:
             torch.mul(lr, group["scale"], out=group["lr"])
         self.scaler.step(self.optimiser)
         self.scaler.update()
-        for name, trick in run.tricks.items():
+        for name, trick in self._tricks.items():
             trick.after_update(step, feeds[name])
         return loss.detach()

@@ -1,24 +1,31 @@
 """The interface of a trick. Its fields are its settings, and it overrides the hooks that it needs."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
-from torch import Tensor, nn
+from torch import Tensor
 
 from gaic_lab.arrays import Ints
+from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.model.batch import Batch
 from gaic_lab.model.matcher import Logits
 from gaic_lab.spec.settings import Settings
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 
-if TYPE_CHECKING:
-    from gaic_lab.jobs.job import FoldJob, Job
+
+class Teacher(Protocol):
+    """The job that trains the study's teacher on this fold."""
+
+    @property
+    def part(self) -> FoldRows:
+        """The fold's rows, with the labels of its training rows."""
+
+    def on_inner_split(self, part: FoldRows) -> Self:
+        """The same job on a split of the training rows. It predicts only that split's validation rows."""
 
 
 @dataclass(frozen=True)
@@ -28,17 +35,22 @@ class Step:
     run: Run
     batch: Batch
     logits: Logits
-    """Of the main pass, detached."""
+    """The logits of the main pass, detached."""
     gradient: Tensor
-    """[T, ·] of the main loss, by the tokens' vectors. With fp16 it is scaled: use its direction only."""
+    """[T, ·] the main loss's gradient by the tokens' vectors. With fp16 it is scaled: use its direction only."""
 
 
 class Trick(Settings):
-    """Hooks that take a `Step` may be captured in a CUDA graph: there, use tensor operations only, and never read a
-    tensor's value in Python. Whatever changes from step to step comes from `feed`."""
+    """A change to training, written as hooks that the loop calls.
 
-    version: ClassVar[int | str] = 1
-    """Part of the job key: change it when the trick's results change."""
+    Hooks that take a `Step` may be captured in a CUDA graph: there, use tensor operations only, and never read a
+    tensor's value in Python. Whatever changes from step to step comes from `feed`.
+    """
+
+    source: ClassVar[str] = ""
+    """The text of a user's trick file. Loading sets it; a built-in trick has none."""
+    code: ClassVar[str] = ""
+    """The digest of that source's code, which is the trick's version."""
     pretrains: ClassVar[bool] = False
     """Whether it also works in MLM pretraining, where there are no labels."""
     needs_layers: ClassVar[bool] = False
@@ -48,7 +60,7 @@ class Trick(Settings):
     needs_teacher: ClassVar[bool] = False
     """Whether it asks for jobs in `upstream`."""
 
-    def upstream(self, teacher: FoldJob) -> dict[str, Job]:
+    def upstream(self, teacher: Teacher) -> dict[str, Teacher]:
         """Jobs to run first, made from the teacher's job for this fold. Their results arrive in `run.upstream`."""
         return {}
 
@@ -83,15 +95,11 @@ class Trick(Settings):
         return nullcontext()
 
     def test_views(self, pairs: Ints) -> list[Ints]:
-        """Further forms of `pairs` to predict; their log-odds are averaged with the plain ones."""
+        """Further forms of `pairs` to predict; their log-odds are averaged with the plain ones.
+
+        Each must pick the same sides from every pair, as `pairs[:, ::-1]` does, so that a stored model can repeat it.
+        """
         return []
 
 
-@contextmanager
-def without_dropout(model: nn.Module) -> Iterator[None]:
-    was_training = model.training
-    model.eval()
-    try:
-        yield
-    finally:
-        model.train(was_training)
+Tricks = Mapping[str, Trick]

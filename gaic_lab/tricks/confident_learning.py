@@ -10,14 +10,14 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.folds import assign_folds
 from gaic_lab.data.label_issues import label_issues
 from gaic_lab.hashing import stream
-from gaic_lab.jobs.job import FoldJob, FoldRows, Job
 from gaic_lab.tasks.binary import probability
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
-from gaic_lab.training.trick import Trick
+from gaic_lab.training.trick import Teacher, Trick
 
 
 class ConfidentLearning(Trick):
@@ -34,11 +34,11 @@ class ConfidentLearning(Trick):
         shares = [1 / self.inner_folds] * self.inner_folds
         return assign_folds(np.arange(len(labels)), labels, shares, stream("inner folds"))
 
-    def upstream(self, teacher: FoldJob) -> dict[str, Job]:
+    def upstream(self, teacher: Teacher) -> dict[str, Teacher]:
         rows, labels = teacher.part.train, teacher.part.labels
         folds = self._inner_folds(labels)
         parts = [FoldRows(rows[folds != k], labels[folds != k], rows[folds == k]) for k in range(self.inner_folds)]
-        return {f"inner {k}": replace(teacher, part=part, inner=True) for k, part in enumerate(parts)}
+        return {f"inner {k}": teacher.on_inner_split(part) for k, part in enumerate(parts)}
 
     def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:
         labels = rows.targets.astype(np.int8)

@@ -11,12 +11,13 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
+from gaic_lab.model.dropout import without_dropout
 from gaic_lab.model.losses import divergence
 from gaic_lab.model.matcher import Logits
 from gaic_lab.spec.settings import Positive, Share
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
-from gaic_lab.training.trick import Step, Trick, without_dropout
+from gaic_lab.training.trick import Step, Trick
 from gaic_lab.tricks.mixing import draw_mix, forward_mixed
 
 

@@ -8,12 +8,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from gaic_lab.jobs.job import FoldJob, Job
 from gaic_lab.spec.settings import Positive
 from gaic_lab.tasks.binary import probability
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
-from gaic_lab.training.trick import Trick
+from gaic_lab.training.trick import Teacher, Trick
 
 
 class PseudoLabels(Trick):
@@ -29,7 +28,7 @@ class PseudoLabels(Trick):
     weight: Positive = 1.0
     """Of a pseudo-labelled row's loss."""
 
-    def upstream(self, teacher: FoldJob) -> dict[str, Job]:
+    def upstream(self, teacher: Teacher) -> dict[str, Teacher]:
         return {"teacher": teacher}
 
     def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:

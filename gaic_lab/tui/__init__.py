@@ -1,1 +1,1 @@
-"""The terminal application. It shows what `store` and `analysis` work out, and decides nothing itself."""
+"""The terminal application. It shows what `lab` works out, and decides nothing itself."""

@@ -13,7 +13,7 @@ from textual.widgets import Footer, Static
 
 from gaic_lab.display import lines, plain, printable
 from gaic_lab.errors import InputError
-from gaic_lab.store.edits import set_note
+from gaic_lab.lab.browse import write_note
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tui import keys
 from gaic_lab.tui.background import EXPLAINED, IMPORTING, Change, Reader, in_thread, tell
@@ -194,7 +194,8 @@ class LabScreen(Screen[None]):
 
         def written(note: str | None) -> None:
             if note is not None and note != printable(row.trial.note):
-                self.post_message(Change(partial(set_note, self._workspace, row.trial, note)))
+                write = partial(write_note, self._workspace, row.trial.study.name, row.trial.name, note)
+                self.post_message(Change(write))
 
         self.app.push_screen(Question(f"Note on trial {row.name}", row.trial.note, str.strip), written)
 

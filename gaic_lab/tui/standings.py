@@ -4,23 +4,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gaic_lab.display import WITHOUT_RECIPE, marks, setting
-from gaic_lab.spec.params import is_switch, trick_name, tricks_on, varied_settings
-from gaic_lab.store import queries
-from gaic_lab.store.live import Live, read_live
-from gaic_lab.store.queries import Leaderboard
+from gaic_lab.display import marks
+from gaic_lab.lab import browse
+from gaic_lab.lab.browse import Leaderboard
+from gaic_lab.lab.recipe_words import RecipeWords
+from gaic_lab.spec.params import is_switch, trick_name, tricks_on
+from gaic_lab.store.live import Live
 from gaic_lab.store.tables import Study, Submission, Trial
 from gaic_lab.store.workspace import Workspace
 
 _LEADERS = 200
-"""The trials whose recipes decide which tricks and settings get a place in the list."""
+"""The trials whose recipes decide which tricks get a place in the list."""
 
 
 class TrialRow:
     """A trial in the list. Of thousands, few are ever drawn, so its words are made on demand."""
 
     def __init__(self, standings: "Standings", trial: Trial, place: int) -> None:
-        self._board, self._varied = standings.board, standings.varied
+        self._board, self._words = standings.board, standings.words
         self.trial, self.place = trial, place
 
     @cached_property
@@ -37,12 +38,8 @@ class TrialRow:
 
     @cached_property
     def settings(self) -> str:
-        """Those that vary in the study."""
-        trial = self.trial
-        if not trial.has_recipe:
-            return WITHOUT_RECIPE[trial.origin]
-        words = [setting(key, trial.params[key]) for key in self._varied if key in trial.params]
-        return " ".join([*words, *([f"{len(trial.seeds)} seeds"] if len(trial.seeds) > 1 else [])])
+        """The versions and settings that vary in the study."""
+        return " ".join(self._words(self.trial))
 
     @cached_property
     def text(self) -> str:
@@ -59,7 +56,7 @@ class Standings:
         self.folds: list[int] = board.study.data.report["folds"]
         recipes = [trial.params for trial in board.trials[:_LEADERS] if trial.has_recipe]
         self.marks = sorted({mark for recipe in recipes for mark in marks(recipe)})
-        self.varied = varied_settings(recipes)
+        self.words = RecipeWords(board.trials)
         self.rows = [TrialRow(self, trial, place) for place, trial in enumerate(board.trials, 1)]
         self.by_state: dict[str, list[TrialRow]] = {}
         for row in self.rows:
@@ -102,19 +99,14 @@ def state_of(trial: Trial, live: Mapping[int, Live]) -> str:
 
 def read(workspace: Workspace, name: str | None, across: bool, last: Snapshot) -> Snapshot:
     """The database is opened only if it has changed since `last`, so that watching does not hold up a run."""
-    change = queries.last_change(workspace)
+    change = browse.last_change(workspace)
     if last.stamp != (change, name, across):
-        studies, standings = queries.studies(workspace), None
+        studies, standings = browse.studies(workspace), None
         if studies:
-            board = queries.leaderboard(workspace, name, across=across)
-            standings = Standings(board, across, _submissions(workspace, board.study, across))
+            board = browse.leaderboard(workspace, name, across=across)
+            standings = Standings(board, across, browse.submissions(workspace, board.study.name, across=across))
             name = board.study.name
         last = Snapshot((change, name, across), studies, standings)
-    return replace(last, live={study.id: live for study in last.studies if (live := read_live(workspace, study))})
-
-
-def _submissions(workspace: Workspace, study: Study, across: bool) -> list[Submission]:
-    if not across:
-        return queries.submissions(workspace, study)
-    contest = study.data.split_key, study.metric_name
-    return [s for s in queries.submissions(workspace) if (s.split_key, s.metric_name) == contest]
+    return replace(
+        last, live={study.id: live for study in last.studies if (live := browse.read_live(workspace, study))}
+    )

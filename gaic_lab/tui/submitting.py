@@ -7,14 +7,15 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Checkbox
 
-from gaic_lab.display import number, plain
+from gaic_lab.display import plain
+from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.store.tables import Trial
 from gaic_lab.tui.background import IMPORTING
 from gaic_lab.tui.dialogs import ChoiceDialog
 from gaic_lab.tui.standings import View
 
 if TYPE_CHECKING:
-    from gaic_lab.analysis.blend import Method
+    from gaic_lab.lab.submit import Method
 
 _BLENDS: dict["Method", str] = {"hill": "fitted weights", "mean": "equal weights", "rank": "mean of ranks"}
 
@@ -50,16 +51,27 @@ class SubmitDialog(ChoiceDialog[SubmitRequest]):
         super().answer(value and value._replace(zipped=self.query_one(Checkbox).value))
 
 
-def submit(view: View, request: SubmitRequest) -> str:
-    """Slow. Returns what to tell the user."""
-    with IMPORTING:
-        from gaic_lab.analysis.selection import choose, write_submission
-        from gaic_lab.analysis.submission_log import made_of
+class _Warnings(Reporter):
+    def __init__(self) -> None:
+        self.lines: list[str] = []
 
-    board, metric = view.standings.board, view.standings.metric
-    selection = choose(view.workspace, board, request.trials, request.method)
-    written = write_submission(view.workspace, selection, zipped=request.zipped)
-    message = f"Wrote {written.file} from {made_of(written)}: {metric.label} {number(selection.score, 5)}"
-    if selection.blend:
-        return f"{message} cross-fitted, against {number(selection.single_score, 5)} for its best trial."
-    return f"{message}."
+    def warn(self, line: str) -> None:
+        self.lines.append(f"Warning: {line}")
+
+
+def submit(view: View, request: SubmitRequest) -> str:
+    """Write the submission, which can be slow, and return what to tell the user."""
+    with IMPORTING:
+        from gaic_lab.lab.submit import submit
+
+    standings, warnings = view.standings, _Warnings()
+    submitted = submit(
+        view.workspace,
+        standings.study.name,
+        [trial.full_name for trial in request.trials],
+        Options(reporter=warnings),
+        blend=request.method,
+        across=standings.across,
+        zipped=request.zipped,
+    )
+    return " ".join([*submitted.summary(), *warnings.lines])

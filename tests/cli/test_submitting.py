@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from gaic_lab.api import Lab
-from tests.lab import SWITCHES
+from tests.tiny import SWITCHES
 
 IDS = [f"{n:03}" for n in range(40)]
 

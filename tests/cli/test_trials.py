@@ -7,11 +7,14 @@ from pathlib import Path
 
 import pytest
 from sklearn.metrics import roc_auc_score
+from typer.main import get_command
 
 from gaic_lab.api import InputError, Lab
+from gaic_lab.cli.main import app
 from gaic_lab.spec.study import load_study
-from gaic_lab.tricks import trick_table
-from tests.lab import SWITCHES
+from gaic_lab.tricks.loading import TrickLoader
+from tests.test_docs import commands
+from tests.tiny import SWITCHES
 
 
 def test_exported_predictions_give_the_leaderboards_scores(lab):
@@ -142,7 +145,7 @@ sys.exit("torch" in sys.modules or "transformers" in sys.modules)
 
 def test_init_writes_a_study_that_fits_the_files(lab):
     assert "about" in lab.call("study", "init", "mine", "--train", "train.tsv", "--test", "test.tsv").stdout
-    study = load_study(Path("studies/mine.toml"), trick_table)
+    study = load_study(Path("studies/mine.toml"), TrickLoader(Path()).table)
     assert (study.data.train, study.data.test) == (["../train.tsv"], "../test.tsv")
     assert "tricks.pseudo_labels.enabled" in study.space.switches
     assert "exists" in lab.refusal("study", "init", "mine", "--train", "train.tsv")
@@ -184,3 +187,29 @@ def test_the_python_interface(lab, monkeypatch, tmp_path_factory):
     assert (lab.folder / api.submit("tiny", blend="rank", test="test.tsv")["file"]).exists()
     with pytest.raises(InputError, match="no trial 9"):
         api.out_of_fold("tiny", 9)
+
+
+def test_the_python_interface_can_do_all_that_the_command_can(lab):
+    named = {"try": "try_recipe", "import": "import_predictions", "list": "studies"}
+    names = {words.split()[-1] for words, _ in commands(get_command(app))} - {"tui"}
+    assert {named.get(name, name) for name in names} <= set(dir(Lab))
+
+    api = Lab()
+    assert api.inspect("train.tsv", header=False)["rows"] == 160
+    assert api.init("mine", "train.tsv", test="test.tsv", minutes=1) == lab.folder / "studies" / "mine.toml"
+    api.run(lab.study("[tricks.swap]"))
+    assert list(api.ablate("tiny", 0).trick) == ["swap"]
+    assert list(api.confirm("tiny", top=1, seeds=2).seeds) == [[1, 2]]
+    api.note("tiny", 0, "mine")
+    api.pin("tiny", 0)
+    assert (api.show("tiny", 0)["note"], api.show("tiny", 0)["pinned"]) == ("mine", True)
+    api.unpin("tiny", 0)
+    assert all(map(Path.exists, api.export("tiny", 0, oof="oof.csv", recipe="best.toml", model="model")))
+    written = api.submit("tiny", [0], out="theirs.csv")
+    assert api.import_predictions("tiny", "oof.csv", test="theirs.csv") == 3
+    assert api.score("theirs.csv", 0.7)["submission"] == written["submission"]
+    assert list(api.submissions("tiny").public) == [0.7]
+    assert list(api.studies().trials) == [4]
+    api.delete("tiny")
+    assert api.gc().spare_files.sum() > 0
+    assert api.studies().empty

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.faults.processes import outcome
-from tests.lab import SWITCHES
+from tests.tiny import SWITCHES
 
 GREEDY = """
 import pathlib, torch

@@ -11,9 +11,10 @@ from pathlib import Path
 
 import psutil
 import pytest
+from filelock import FileLock
 
 from tests.faults.processes import are_gone, finish, outcome, start, wait_for, workers_of
-from tests.lab import SWITCHES, TinyLab
+from tests.tiny import SWITCHES, TinyLab
 
 STUDY = (
     "pretrain.epochs = 40\nfinetune = { epochs = 8, lr = { low = 1e-4, high = 1e-2 } }\nsearch.trials = 7\n" + SWITCHES
@@ -49,11 +50,11 @@ def test_kills_change_nothing_and_leave_no_worker_behind(undisturbed):
         process = start(folder, *RUN, "--trials", 1000)  # So that it cannot end before its signal.
         if number == signal.SIGTERM:
             in_mid_job(folder)
-            for worker in workers_of(process):
+            for worker in (killed := workers_of(process)):
                 worker.kill()
-            time.sleep(0.2)
-        in_mid_job(folder)
-        time.sleep(rng.uniform(0, 0.2))
+            wait_for(lambda killed=killed: are_gone(killed))
+        for _ in range(rng.randint(1, 4)):
+            in_mid_job(folder)
         workers = workers_of(process)
         assert not any(p.net_connections("inet") for p in [psutil.Process(process.pid), *workers])
         (os.killpg if number == signal.SIGINT else os.kill)(
@@ -81,19 +82,21 @@ def test_a_full_disk_stops_the_study_and_loses_nothing(undisturbed):
 def test_studies_that_start_together_share_their_jobs_and_a_second_run_is_refused(tmp_path):
     lab = TinyLab(tmp_path)
     (tmp_path / "slow.py").write_text(
-        "import pathlib, time\nfrom gaic_lab.training.trick import Trick\n"
+        "from filelock import FileLock\nfrom gaic_lab.training.trick import Trick\n"
         "class Slow(Trick):\n"
         "    def start(self, run):\n"
         "        with open('started', 'a') as log: print(file=log)\n"
-        "        while not pathlib.Path('go').exists(): time.sleep(0.05)\n"
+        "        with FileLock('gate'): pass\n"
     )
     for name in "ab":
         lab.study(f'name = "{name}"\n[tricks.slow]\nfile = "slow.py"', f"{name}.toml")
+    gate = FileLock(tmp_path / "gate")
+    gate.acquire()
     both = [start(tmp_path, "study", "run", f"{name}.toml", "--json") for name in "ab"]
     wait_for(lambda: len(list(tmp_path.glob("db/artifacts/progress/study-*.json"))) == 2)
     assert "already running" in finish(start(tmp_path, "study", "run", "a.toml"), 2)[1]
     assert "running" in finish(start(tmp_path, "leaderboard"))[0]
-    (tmp_path / "go").touch()
+    gate.release()
     first, second = (outcome(finish(process)[0]) for process in both)
     assert first == second
     assert (tmp_path / "started").read_text() == "\n\n"  # Once for each fold.

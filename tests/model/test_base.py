@@ -13,7 +13,7 @@ from gaic_lab.data.pairs import Pairs
 from gaic_lab.errors import InputError
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import check_base
-from gaic_lab.model.tokenizer import encode
+from gaic_lab.model.tokenizer import encode, load_tokenizer
 from gaic_lab.spec.settings import Model
 from tests.checkpoints import NEZHA_FORMS, POSITIONS, TOKENS, write_bert, write_nezha
 from tests.model.support import IDS, assert_close, hidden_states, make, packed
@@ -145,9 +145,9 @@ def test_key_follows_contents_not_place(bert, copy, tmp_path):
 
 
 def test_folders_and_counts_are_found_beside_the_study(copy, tmp_path):
-    assert Base.locate(Model(base="copy"), tmp_path).folder == copy.resolve()
+    assert Base.locate(tmp_path, "copy").folder == copy.resolve()
     with pytest.raises(InputError, match=r"counts\.json: no such file"):
-        Base.locate(Model(base="copy", counts="counts.json"), tmp_path)
+        Base.locate(tmp_path, "copy", counts="counts.json")
 
 
 def test_pairs_are_cut_to_the_bases_positions(other):
@@ -156,7 +156,7 @@ def test_pairs_are_cut_to_the_bases_positions(other):
 
 
 def test_special_tokens_in_the_text_are_ordinary(bert):
-    assert TOKENS.index("[SEP]") not in encode(Base(str(bert)), ["play [SEP] music"])[0]
+    assert TOKENS.index("[SEP]") not in encode(load_tokenizer(Base(str(bert))), ["play [SEP] music"])[0]
 
 
 def assert_takes_rows(bert, commonest, **settings):

@@ -6,9 +6,12 @@ import pytest
 import torch
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
+from gaic_lab.data.dataset import Texts
 from gaic_lab.data.pairs import Pairs
 from gaic_lab.errors import InputError, RunError
 from gaic_lab.inference.export import export_model
+from gaic_lab.inference.scoring import PLAIN
+from gaic_lab.inference.stored_model import ModelDescription
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import check_base
 from gaic_lab.spec.settings import Model
@@ -18,9 +21,13 @@ from tests.model.support import IDS, TEXT, assert_close, make, packed
 AWKWARD = Pairs(["Straße, it's 3.5 ΟΔΟΣ a_b", "天气abc好 नमस्ते", ""] * 2, ["strasse οδος", "😀 ABC天气", "rare"] * 2)
 
 
-def export(folder, *args, **settings):
-    model, base, corpus = make(*args, **settings)
-    export_model(scramble(model), base, corpus, folder)
+def write(folder, model, base, corpus, pairs=TEXT):
+    export_model(model, ModelDescription.of(model, base, corpus, [PLAIN]), Texts.gather([], pairs), folder)
+
+
+def export(folder, base, pairs=TEXT, *args, **settings):
+    model, base, corpus = make(base, pairs, *args, **settings)
+    write(folder, scramble(model), base, corpus, pairs)
     return model, corpus
 
 
@@ -76,9 +83,9 @@ def test_what_transformers_lacks_is_refused(tmp_path, settings, why):
 
 def test_other_outputs_are_refused_and_leave_nothing(tmp_path):
     model, base, corpus = make(None)
-    scramble(model).pair_head.activation = torch.relu
+    scramble(model).pair_head.activation = "relu"
     with pytest.raises(InputError, match="outputs that differ"):
-        export_model(model, base, corpus, tmp_path / "new" / "model")
+        write(tmp_path / "new" / "model", model, base, corpus)
     assert not list(tmp_path.iterdir())
 
 

@@ -3,8 +3,8 @@
 import pytest
 
 from gaic_lab.api import InputError, Lab
-from gaic_lab.lab.experiments import changed
-from tests.lab import InlinePool
+from gaic_lab.spec.changes import changed
+from tests.tiny import InlinePool
 
 
 def test_an_interrupted_trial_goes_on_when_the_file_changes_back(lab, monkeypatch):

@@ -1,19 +1,25 @@
+import random
 import shutil
 import tomllib
 from collections import Counter
 from concurrent.futures import Future
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from types import SimpleNamespace
 
 import optuna
 import pytest
 import tomli_w
+from sklearn.metrics import roc_auc_score
 
+from gaic_lab.data.demo import generate
+from gaic_lab.execution.worker import run_assignment
 from gaic_lab.search.proposals import opening
 from gaic_lab.spec.space import Space
 from gaic_lab.store.queries import load_trials
 from tests import checkpoints
-from tests.lab import SWITCHES, InlinePool, merged
+from tests.tiny import SWITCHES, InlinePool, merged
 
 RANGE = "data.folds = 3\nfinetune.lr = { low = 1e-5, high = 2e-2, log = true }\nsearch.trials = 12\n"
 
@@ -199,3 +205,38 @@ def test_an_idle_worker_starts_a_later_trials_pretraining(lab, monkeypatch):
     board = lab.run('model.architecture = ["bert", "nezha"]\n' + SWITCHES, "--workers", 2, "--minutes", 1)
     assert len(board) == 8
     assert "running" not in {trial["state"] for trial in board.values()}
+
+
+def test_a_study_beats_chance_on_test_rows_whose_labels_it_never_saw(lab):
+    rows = generate(1800, 0).train
+    Path("train.tsv").write_text("".join(f"{a}\t{b}\t{label}\n" for a, b, label in rows[:1400]))
+    Path("test.tsv").write_text("".join(f"{a}\t{b}\n" for a, b, _ in rows[1400:]))
+    (trial,) = lab.run('model.layers = 1\nfinetune = { epochs = 5, lr = 6e-3, pooling = "difference" }').values()
+    hidden = [label for *_, label in rows[1400:]]
+    assert trial["auc"] > 0.8
+    assert roc_auc_score(hidden, lab.submitted("--trial", 0)) > 0.8
+    assert roc_auc_score(hidden, lab.submitted("--trial", 0, "--test", "test.tsv")) > 0.8
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_the_outcome_does_not_depend_on_which_worker_finishes_first(lab, monkeypatch, seed):
+    study = RANGE + "[tricks.pseudo_labels]\nenabled = [false, true]"
+    in_order = outcome(lab.run(study, "--workers", 2))
+    shutil.rmtree("db")
+    started, overtakes, rng = {}, [], random.Random(seed)
+
+    def start(pool, assignment, busy, *, alone):
+        started[pending := Future()] = assignment
+        return pending
+
+    def finish_one(running, *_):
+        oldest, pending = next(iter(started)), rng.choice(list(started))
+        overtakes.append(pending is not oldest)
+        pending.set_result(run_assignment(replace(started.pop(pending), device="cpu")))
+        return SimpleNamespace(done=[pending])
+
+    monkeypatch.setattr(InlinePool, "submit", start)
+    monkeypatch.setattr("gaic_lab.execution.dispatcher.wait", finish_one)
+    assert outcome(lab.run(study, "--workers", 2)) == in_order
+    assert sum(overtakes) > 5
+    assert "pruned" in {state for state, *_ in in_order.values()}

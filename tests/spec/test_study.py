@@ -23,7 +23,7 @@ class Nudge(Settings):
 
 def load(folder, text, encoding="utf-8"):
     (folder / "study.toml").write_bytes(text.encode(encoding))
-    return load_study(folder / "study.toml", lambda params, folder: {"nudge": Nudge})
+    return load_study(folder / "study.toml", lambda params: {"nudge": Nudge})
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
@@ -48,7 +48,7 @@ def test_a_recipes_params_give_the_same_recipe(tmp_path):
     study = load(tmp_path, DATA + SPACE)
     recipes = list(study.probes())
     assert {bool(recipe.tricks) for recipe in recipes} == {False, True}
-    assert [Recipe.parse(recipe.params, study.table) for recipe in recipes] == recipes
+    assert [Recipe.parse(recipe.params, study.tricks({})) for recipe in recipes] == recipes
 
 
 BAD = {

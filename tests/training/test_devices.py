@@ -7,7 +7,7 @@ import torch
 from gaic_lab.training.graph import GraphedStepper
 from gaic_lab.training.loop import make_feed
 from gaic_lab.training.step import Stepper
-from tests.lab import compute, first_job, start_run
+from tests.tiny import compute, first_job, start_run
 from tests.training.test_loop import NO_DROPOUT, STEP_TRICKS
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
@@ -41,11 +41,12 @@ def test_replays_take_a_new_rate_new_masks_and_new_dropout(lab, device):
     planner = lab.planner()
 
     def replayer(changes):
-        run, rows = start_run(planner, first_job(planner, changes).pretraining, device=device, graphs=True)
-        stepper = GraphedStepper(Stepper(run)) if device == "cuda" else Stepper(run)
+        job = first_job(planner, changes).pretraining
+        run, rows = start_run(planner, job, device=device, graphs=True)
+        stepper = GraphedStepper(Stepper(run, job.tricks)) if device == "cuda" else Stepper(run, job.tricks)
 
         def loss(seed=0, masks=0, rate=0.0):
-            batch, lr, feeds = make_feed(run, rows[:32], masks, 10)
+            batch, lr, feeds = make_feed(run, job.tricks, rows[:32], masks, 10)
             run.device.seed(seed)
             return stepper((batch, torch.full_like(lr, rate), feeds)).item()
 

@@ -6,10 +6,10 @@ from torch.utils._pytree import tree_leaves
 from gaic_lab.spec.settings import Stage
 from gaic_lab.training.loop import Watch, learning_rate, make_feed
 from gaic_lab.training.step import Stepper
-from gaic_lab.tricks import TRICKS
-from tests.lab import compute, first_job, start_run
+from gaic_lab.tricks.loading import BUILT_IN
+from tests.tiny import compute, first_job, start_run
 
-STEP_TRICKS = {f"tricks.{name}.enabled": True for name, trick in TRICKS.items() if not trick.needs_teacher}
+STEP_TRICKS = {f"tricks.{name}.enabled": True for name, trick in BUILT_IN.items() if not trick.needs_teacher}
 NO_DROPOUT = {"model.dropout": 0.0, "finetune.epochs": 2}
 
 
@@ -41,9 +41,10 @@ def test_a_job_continues_from_its_checkpoint_to_the_same_result(lab, stop_at):
 
 def test_fixed_shapes_soon_stop_changing(lab):
     planner = lab.planner()
-    run, rows = start_run(planner, first_job(planner, STEP_TRICKS), graphs=True)
+    job = first_job(planner, STEP_TRICKS)
+    run, rows = start_run(planner, job, graphs=True)
     rng = np.random.default_rng(0)
-    feeds = [make_feed(run, rows[rng.permutation(len(rows))[:32]], step, 60) for step in range(60)]
+    feeds = [make_feed(run, job.tricks, rows[rng.permutation(len(rows))[:32]], step, 60) for step in range(60)]
     shapes = [tuple(tensor.shape for tensor in tree_leaves(feed)) for feed in feeds]
     assert len(set(shapes)) <= 8
     assert len(set(shapes[-20:])) <= 2
@@ -64,14 +65,14 @@ def test_a_step_reads_no_value_and_runs_the_same_operations_on_any_batch(lab, st
     """What a CUDA graph needs. Dropout is left out: a CPU draws it another way."""
     planner = lab.planner()
     if stage == "pretrain":
-        tricks = {f"pretrain.tricks.{name}.enabled": True for name, trick in TRICKS.items() if trick.pretrains}
+        tricks = {f"pretrain.tricks.{name}.enabled": True for name, trick in BUILT_IN.items() if trick.pretrains}
         job = first_job(planner, tricks | NO_DROPOUT).pretraining
     else:
         job = first_job(planner, STEP_TRICKS | NO_DROPOUT | {"finetune.objective": stage, "tricks.fgm.steps": 2})
     run, rows = start_run(planner, job, graphs=True)
-    stepper, seen, rates = Stepper(run), [], []
+    stepper, seen, rates = Stepper(run, job.tricks), [], []
     for step in range(3):
-        feed = make_feed(run, rows[16 * step : 16 * step + 16], step, 3)
+        feed = make_feed(run, job.tricks, rows[16 * step : 16 * step + 16], step, 3)
         with Operations() as operations:
             stepper(feed)
         seen.append(operations.names)

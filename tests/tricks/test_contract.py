@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from gaic_lab.tricks import TRICKS
-from tests.lab import TinyLab, compute, first_job
+from gaic_lab.tricks.loading import BUILT_IN
+from tests.tiny import TinyLab, compute, first_job
 
-ALL_ON = {f"tricks.{name}.enabled": True for name in TRICKS}
-CASES = {name: {f"tricks.{name}.enabled": True} for name in TRICKS} | {
+ALL_ON = {f"tricks.{name}.enabled": True for name in BUILT_IN}
+CASES = {name: {f"tricks.{name}.enabled": True} for name in BUILT_IN} | {
     "pgd": {"tricks.fgm.steps": 3},
     "fgm by pair": {"tricks.fgm.norm": "pair"},
     "fgm by table": {"tricks.fgm.norm": "table"},
@@ -20,7 +20,7 @@ CASES = {name: {f"tricks.{name}.enabled": True} for name in TRICKS} | {
     "all": ALL_ON,
     "all, joint": ALL_ON | {"finetune.objective": "joint"},
     "all, nezha, mean": ALL_ON | {"model.architecture": "nezha", "finetune.pooling": "mean"},
-    **{f"pretrain {name}": {f"pretrain.tricks.{name}.enabled": True} for name, t in TRICKS.items() if t.pretrains},
+    **{f"pretrain {name}": {f"pretrain.tricks.{name}.enabled": True} for name, t in BUILT_IN.items() if t.pretrains},
 }
 STUDY = 'data = { train = "own.csv", folds = "-", fold_column = "fold" }\nfinetune.epochs = 2'
 
@@ -51,7 +51,7 @@ def baseline(honest):
     return compute(honest, first_job(honest))
 
 
-@pytest.mark.parametrize("name", TRICKS)
+@pytest.mark.parametrize("name", BUILT_IN)
 def test_off_is_the_baseline(honest, name):
     assert first_job(honest, {f"tricks.{name}.enabled": False}).key == first_job(honest).key
 

@@ -3,16 +3,21 @@
 import numpy as np
 import pytest
 import torch
+import torch.nn.functional as F
+from torch.distributions import Bernoulli
 
 from gaic_lab.hashing import stream
+from gaic_lab.inference.stored_model import load_weights
 from gaic_lab.jobs.job import JobContext
 from gaic_lab.model.losses import divergence, supervised_loss
+from gaic_lab.model.matcher import Logits
+from gaic_lab.training.predict import predict
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.trick import Step
-from gaic_lab.tricks import TRICKS
+from gaic_lab.tricks.loading import BUILT_IN
 from gaic_lab.tricks.mixing import forward_mixed, plan_mix
 from gaic_lab.tricks.perturbation import direction, size_of
-from tests.lab import TinyLab, compute, first_job, start_run
+from tests.tiny import TinyLab, compute, first_job, start_run
 
 STUDY = """
 model.hidden = 32
@@ -34,9 +39,16 @@ def trained(big):
     _, planner = big
     job = first_job(planner)
     compute(planner, job)
-    run = job.begin(JobContext(planner.artifacts), planner.corpus(job.corpus), job, 0)
+    run = job.begin(JobContext(planner.artifacts), planner.corpora[job.corpus], 0)
+    load_weights(run.model, planner.artifacts.weights_path(job.key))
     run.model.eval()
     return run, Rows.labelled(run.corpus.pairs[job.part.train], job.part.labels)
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    """The random directions, and VAT's probe, come from torch's global generator."""
+    torch.manual_seed(0)
 
 
 def main_pass(run, batch):
@@ -53,7 +65,7 @@ def random_like(delta, batch):
 @pytest.mark.parametrize("settings", [{"norm": "batch"}, {"norm": "pair"}, {"norm": "table"}, {"steps": 3}])
 def test_fgm_raises_the_loss_more_than_noise_of_its_size(trained, settings):
     run, rows = trained
-    batch, trick = run.batch(rows[:64]), TRICKS["fgm"](epsilon=0.05, **settings)
+    batch, trick = run.batch(rows[:64]), BUILT_IN["fgm"](epsilon=0.05, **settings)
     run.model.zero_grad()
     delta = trick.perturbation(main_pass(run, batch))
 
@@ -72,7 +84,7 @@ def test_vat_moves_the_prediction_more_than_noise_of_its_size(big, trained, stag
         run, rows = start_run(big[1], first_job(big[1], {"pretrain.epochs": 1}).pretraining)
         run.model.eval()
     batch = run.batch(rows[:64], stream("masks"))
-    clean, delta = TRICKS["vat"](epsilon=0.02).perturbation(run, batch)
+    clean, delta = BUILT_IN["vat"](epsilon=0.02).perturbation(run, batch)
 
     def moved(change):
         return divergence(clean, run.forward(batch, run.model.embed(batch) + change), batch).item()
@@ -104,7 +116,7 @@ def test_confident_learning_finds_the_planted_wrong_labels(big, trained, share, 
 
 def derive(run, labelled, **settings):
     rows = Rows.labelled(np.array([pair for *pair, _ in labelled]), np.array([label for *_, label in labelled]))
-    added = TRICKS["transitive"](ratio=10.0, **settings).edit_rows(rows, run, stream("rows"))[len(rows) :]
+    added = BUILT_IN["transitive"](ratio=10.0, **settings).edit_rows(rows, run, stream("rows"))[len(rows) :]
     return {(*sorted(pair), target) for pair, target in zip(added.pairs.tolist(), added.targets, strict=True)}
 
 
@@ -120,7 +132,7 @@ def test_transitive_derives_only_what_follows(trained):
 def test_pseudo_labels_keep_the_class_ratio_and_follow_the_teacher(big, trained):
     (_, planner), (run, rows) = big, trained
     run.upstream = {"teacher": planner.artifacts.result(first_job(planner).key)}
-    added = TRICKS["pseudo_labels"](share=0.5, soft=False).edit_rows(rows, run, stream("rows"))[len(rows) :]
+    added = BUILT_IN["pseudo_labels"](share=0.5, soft=False).edit_rows(rows, run, stream("rows"))[len(rows) :]
     scores = dict(zip(map(tuple, run.corpus.test), run.upstream["teacher"].test, strict=True))
     taught = np.array([scores[tuple(pair)] for pair in added.pairs])
     assert added.targets.mean() == pytest.approx(rows.targets.mean(), abs=0.02)
@@ -140,5 +152,79 @@ def test_mixing_in_nothing_of_a_longer_partner_changes_nothing(trained, depth):
 def test_layer_decay_slows_lower_layers_but_not_a_new_table(trained):
     run, _ = trained
     names = ["pair_head.out.weight", "encoder.layers.1.up.weight", "encoder.layers.0.up.weight"]
-    scales = [TRICKS["layer_decay"](decay=0.5).lr_scale(n, run) for n in [*names, "encoder.word_embeddings.weight"]]
+    scales = [BUILT_IN["layer_decay"](decay=0.5).lr_scale(n, run) for n in [*names, "encoder.word_embeddings.weight"]]
     assert scales == [1, 0.5, 0.25, 1]
+
+
+def bernoulli_kl(p, q):
+    return torch.distributions.kl_divergence(Bernoulli(probs=p), Bernoulli(probs=q)).mean()
+
+
+def test_rdrop_adds_a_second_pass_and_the_symmetric_kl_between_the_two(trained):
+    run, rows = trained
+    batch = run.batch(rows[:64])
+    second = run.forward(batch).pairs
+    first = second.detach() + torch.randn(64)  # As another draw of dropout would have left it.
+    (loss,) = BUILT_IN["rdrop"](weight=3.0).losses(Step(run, batch, Logits(first, None), None), ())
+    kl = bernoulli_kl(first.sigmoid(), second.sigmoid()) + bernoulli_kl(second.sigmoid(), first.sigmoid())
+    expected = F.binary_cross_entropy_with_logits(second, batch.targets) + 3 * kl
+    bias = run.model.pair_head.out.bias
+    torch.testing.assert_close(loss, expected)
+    torch.testing.assert_close(torch.autograd.grad(loss, bias), torch.autograd.grad(expected, bias))
+
+
+@pytest.mark.parametrize("share", [1.0, 0.0], ids=["own", "partner"])
+def test_mixtext_pulls_towards_labels_and_sharpened_guesses_more_as_it_goes(trained, share):
+    """Each pair is mixed wholly with itself or wholly with its partner, so the loss can be worked out by hand."""
+    run, rows = trained
+    run.unlabelled, rows = run.corpus.test, rows[:16]
+    trick = BUILT_IN["mixtext"](temperature=0.5, token_dropout=0.0, weight=2.0)
+    views, both, _, ramp = trick.feed(rows, run, stream("mixtext"), step=2, steps=12)
+    extra = run.sample_unlabelled(16, stream("mixtext")).pairs
+    pairs = np.concatenate([rows.pairs, extra])
+    mix = plan_mix(run, run.corpus.pair_lengths(pairs), np.roll(np.arange(32), 16), np.full(32, share))
+    (loss,) = trick.losses(main_pass(run, run.batch(rows)), (views, both, mix, ramp))
+
+    def predicted(pairs):
+        return run.forward(run.batch(Rows.unlabelled(pairs))).pairs.sigmoid()
+
+    guess = (predicted(extra) + predicted(extra[:, ::-1])) / 2
+    targets = torch.cat([torch.from_numpy(rows.targets), guess**2 / (guess**2 + (1 - guess) ** 2)])
+    assert loss.item() == pytest.approx(2 * 3 / 12 * bernoulli_kl(targets, predicted(pairs)).item(), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"kind": "swa", "span": 0.4}, (7 + 8 + 9 + 10) / 4),
+        ({"kind": "ema", "span": 1.0}, 5.5),
+        # With this span, step n weighs in proportion to n − 1.
+        ({"kind": "ema", "span": 0.5}, sum(n * (n - 1) for n in range(11)) / 45),
+    ],
+)
+def test_weight_averaging_predicts_with_the_average_and_trains_on_with_the_latest(big, settings, expected):
+    run, rows = start_run(big[1], first_job(big[1]))
+    trick, weights = BUILT_IN["weight_averaging"](**settings), [weight.detach() for weight in run.model.parameters()]
+    trick.start(run)
+    for step in range(10):
+        for weight in weights:
+            weight.fill_(step + 1)
+        trick.after_update(Step(run, None, None, None), trick.feed(rows, run, None, step, 10))
+    with trick.predicting(run):
+        assert all(torch.allclose(weight, torch.tensor(expected)) for weight in weights)
+    assert all((weight == 10).all() for weight in weights)
+
+
+def test_label_smoothing_moves_both_labels_towards_one_half(trained):
+    run, rows = trained
+    smoothed = BUILT_IN["label_smoothing"](amount=0.2).edit_rows(rows, run, stream("rows"))
+    np.testing.assert_allclose(smoothed.targets, np.where(rows.targets, 0.9, 0.1), rtol=1e-6)
+    assert np.array_equal(smoothed.pairs, rows.pairs)
+
+
+def test_both_orders_predicts_the_mean_of_a_pair_and_its_mirror_image(trained):
+    run, rows = trained
+    plain, mirrored = (predict(run, {}, pairs) for pairs in (rows.pairs[:50], rows.pairs[:50, ::-1]))
+    assert np.abs(plain - mirrored).max() > 0.05
+    both = predict(run, {"both_orders": BUILT_IN["both_orders"]()}, rows.pairs[:50])
+    np.testing.assert_allclose(both, (plain + mirrored) / 2, atol=1e-5)

@@ -2,7 +2,7 @@ import pickle
 import re
 from pathlib import Path
 
-from tests.lab import first_job
+from tests.tiny import first_job
 
 OWN = '[tricks.mine]\nfile = "mine.py"\nenabled = [false, true]\nweight = 0.25'
 
@@ -26,7 +26,11 @@ def test_the_manuals_own_trick_is_searched_and_keyed_by_its_source(lab):
     before = key()
     (lab.folder / "moved.py").write_text(documented_trick())
     assert key(OWN.replace("mine.py", "moved.py")) == before
-    (lab.folder / "mine.py").write_text(documented_trick() + "\n# edited\n")
+    (lab.folder / "mine.py").write_text(
+        documented_trick().replace("    weight:", '    """Mine."""\n\n    # Why.\n    weight:')
+    )
+    assert key() == before
+    (lab.folder / "mine.py").write_text(documented_trick().replace("lengths <", "lengths >"))
     assert key() != before
 
 

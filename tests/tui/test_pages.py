@@ -54,7 +54,7 @@ async def test_submitting_a_trial_and_a_blend_and_entering_a_public_score(worksp
         assert (blend.method, [m["trial"] for m in blend.members]) == ("mean", ["synthetic:1", "synthetic:3"])
         with ZipFile(workspace.root / blend.file) as archive:
             assert len(archive.read(archive.namelist()[0]).splitlines()) == 200
-        assert f"Wrote {single.file} from trial 5" in user.messages[-1]
+        assert f"Wrote {single.file}: 200 rows from trial 5" in user.messages[-1]
 
         await user.press("down", "p", *"nan", "enter")
         assert "'nan' is not a score" in user.sees

@@ -8,13 +8,12 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container, Grid
 
-from gaic_lab.analysis.compare import Comparison, compare
-from gaic_lab.analysis.curves import mean_curve
-from gaic_lab.analysis.rows import roc_curve
 from gaic_lab.display import interval, number, plain
 from gaic_lab.errors import InputError
+from gaic_lab.lab.browse import in_detail
+from gaic_lab.lab.judge import Comparison, compare, mean_curve, roc_curve
+from gaic_lab.lab.recipe_words import differing_parts, version_label
 from gaic_lab.spec.params import differences, is_switch, show_value
-from gaic_lab.store.queries import in_detail
 from gaic_lab.store.tables import Trial
 from gaic_lab.tui.chart import Chart, Series, by_epoch, trial_charts
 from gaic_lab.tui.drawing import Card, Whisker, axis_over, gain_colour, table
@@ -61,7 +60,8 @@ class ComparePage(Page[Compared]):
         trials = in_detail(view.workspace, [row.trial for row in _chosen(view)[: MOST + 1]])
         if not 2 <= len(trials) <= MOST:
             raise InputError(f"Mark two to {MOST} trials on the leaderboard, with the space bar.")
-        comparisons = [compare(view.workspace, trials[0], other, view.standings.metric) for other in trials[1:]]
+        study = view.standings.study.name
+        comparisons = [compare(view.workspace, study, trials[0].full_name, other.full_name) for other in trials[1:]]
         rocs = [roc_curve(view.workspace, trial) for trial in trials]
         return Compared(list(map(view.standings.board.name_of, trials)), trials, comparisons, rocs)
 
@@ -113,6 +113,9 @@ def _recipes(trials: list[Trial], names: list[Text], ink: Ink) -> RenderableType
             continue  # It differs only in that its trick is off, and the trick's own line says so.
         values = [shown(key, trial.params.get(key)) if trial.has_recipe else Text("–") for trial in trials]
         rows.append([key.removesuffix(".enabled").replace("tricks.", ""), *values])
+    for part in differing_parts(trial.version for trial in trials):
+        labels = (version_label(part, trial.version[part]) if part in trial.version else "–" for trial in trials)
+        rows.append(["version", *labels])
     if len({tuple(trial.seeds) for trial in trials}) > 1:
         rows.append(["seeds", *(show_value(trial.seeds) for trial in trials)])
     if not all(trial.has_recipe for trial in trials):

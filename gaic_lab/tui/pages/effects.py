@@ -6,10 +6,8 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 
-from gaic_lab.analysis.curves import ScorePoint, best_so_far
-from gaic_lab.analysis.effects import Effect, effects
-from gaic_lab.display import duration, interval, number
-from gaic_lab.tasks.metrics import Metric
+from gaic_lab.display import duration, interval, number, plain
+from gaic_lab.lab.judge import Effects, ScorePoint, best_so_far, effects
 from gaic_lab.tui.chart import Chart, Series
 from gaic_lab.tui.drawing import Card, Whisker, axis_over, table
 from gaic_lab.tui.pages.page import Page
@@ -19,7 +17,7 @@ from gaic_lab.tui.themes import Ink
 _MOST_DOTS = 400
 
 
-class EffectsPage(Page[tuple[list[Effect], list[ScorePoint]]]):
+class EffectsPage(Page[tuple[Effects, list[ScorePoint]]]):
     def parts(self) -> ComposeResult:
         yield Card("", id="tricks")
         yield Chart("", id="progress")
@@ -29,13 +27,14 @@ class EffectsPage(Page[tuple[list[Effect], list[ScorePoint]]]):
         folds = sum(len(row.trial.fold_scores(standings.metric)) for row in standings.rows)
         return (standings.study.id, standings.across), (folds, len(standings.by_state.get("complete", [])))
 
-    def fetch(self, view: View) -> tuple[list[Effect], list[ScorePoint]]:
-        return effects(view.workspace, view.standings.board), best_so_far(view.standings.board)
+    def fetch(self, view: View) -> tuple[Effects, list[ScorePoint]]:
+        standings = view.standings
+        return effects(view.workspace, standings.study.name, across=standings.across), best_so_far(standings.board)
 
-    def draw(self, view: View, found: tuple[list[Effect], list[ScorePoint]], ink: Ink) -> None:
+    def draw(self, view: View, found: tuple[Effects, list[ScorePoint]], ink: Ink) -> None:
         (tricks, steps), metric = found, view.standings.metric
         title = f"What each trick adds to {metric.label}"
-        self.query_one("#tricks", Card).show(_forest(tricks, metric, self.is_wide, ink), title)
+        self.query_one("#tricks", Card).show(_forest(tricks, self.is_wide, ink), title)
 
         span = steps[-1].seconds if steps else 0
         unit, seconds = ("days", 86400) if span > 3 * 86400 else ("hours", 3600) if span > 7200 else ("minutes", 60)
@@ -47,7 +46,9 @@ class EffectsPage(Page[tuple[list[Effect], list[ScorePoint]]]):
         self.query_one(Chart).show([stairs, trials], f"{metric.label} over time, in {unit} since the first trial")
 
 
-def _forest(tricks: list[Effect], metric: Metric, wide: bool, ink: Ink) -> RenderableType:
+def _forest(found: Effects, wide: bool, ink: Ink) -> RenderableType:
+    """A forest plot: each trick's effect as a dot on its interval."""
+    tricks, metric = found.tricks, found.metric
     if not tricks:
         return Text("No trial of this study has a trick yet.", ink.muted)
     axis = axis_over(value for effect in tricks for value in (effect.delta, effect.low, effect.high))
@@ -63,4 +64,5 @@ def _forest(tricks: list[Effect], metric: Metric, wide: bool, ink: Ink) -> Rende
         rows.append([effect.trick, shown, interval(low, high), whisker, Text(verdict, colour), *cost])
     titles = ["trick", "effect", "95 % interval", "", "verdict", *(["time a trial", "on", "off"] if wide else [])]
     hint = Text("\nA bar that crosses the zero line could be noise.", ink.muted)
-    return Group(table(titles, rows, ink, kinds="lrlwlrrr"[: len(titles)]), hint)
+    cautions = [plain(caution, ink.muted) for caution in found.cautions]
+    return Group(table(titles, rows, ink, kinds="lrlwlrrr"[: len(titles)]), hint, *cautions)

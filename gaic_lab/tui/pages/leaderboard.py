@@ -11,8 +11,8 @@ from textual.containers import Horizontal, Vertical
 from textual.widgets import Input, Static
 
 from gaic_lab.display import number, plain
+from gaic_lab.lab.browse import Leaderboard
 from gaic_lab.store.live import Live
-from gaic_lab.store.queries import Leaderboard
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tui import keys
 from gaic_lab.tui.arrange import arrange
@@ -29,7 +29,7 @@ _BY_RANK = "#", False
 
 def _ties(workspace: Workspace, board: Leaderboard) -> dict[int, bool]:
     with IMPORTING:
-        from gaic_lab.analysis.compare import ties_with_best
+        from gaic_lab.lab.judge import ties_with_best
     return ties_with_best(workspace, board)
 
 

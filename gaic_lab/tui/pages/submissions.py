@@ -10,10 +10,9 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import DataTable
 
-from gaic_lab.analysis.submission_log import agreement, made_of
 from gaic_lab.display import number, plain
 from gaic_lab.errors import InputError
-from gaic_lab.store.edits import set_public_score
+from gaic_lab.lab.browse import agreement, made_of, record_public_score
 from gaic_lab.store.tables import Submission
 from gaic_lab.tui import keys
 from gaic_lab.tui.background import Change
@@ -101,7 +100,7 @@ class SubmissionsPage(Page[list[Submission]]):
         workspace, submission = self._drawn[0].workspace, self._listed[self._table.cursor_row]
 
         def record(score: float) -> None:
-            set_public_score(workspace, submission.id, score)
+            record_public_score(workspace, submission.id, score)
 
         def entered(score: float | None) -> None:
             if score is not None:

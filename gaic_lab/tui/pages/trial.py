@@ -11,12 +11,11 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container, Grid
 
-from gaic_lab.analysis.curves import mean_curve
-from gaic_lab.analysis.rows import roc_curve, worst_pairs
 from gaic_lab.display import duration, lines, number, plain
 from gaic_lab.errors import InputError
+from gaic_lab.lab.browse import in_detail
+from gaic_lab.lab.judge import mean_curve, roc_curve, worst_pairs
 from gaic_lab.spec.params import in_effect, is_switch, show_value
-from gaic_lab.store.queries import in_detail
 from gaic_lab.store.tables import Trial
 from gaic_lab.tasks.metrics import AUC, Metric
 from gaic_lab.tui import keys
@@ -81,7 +80,7 @@ class TrialPage(Page[Detail]):
         remarks = (trial.failure, ink.bad), (found.fault, ink.bad), (trial.note, "italic")
         summary += [lines(text, style) for text, style in remarks if text]
         self.query_one("#summary", Card).show(Group(*summary), f"Trial {found.row.name}")
-        self.query_one("#recipe", Card).show(_recipe(trial, standings.varied, ink))
+        self.query_one("#recipe", Card).show(_recipe(trial, standings.words.varied, ink))
         self.query_one("#folds", Card).show(_folds(trial, standings.metric, ink))
         self.query_one("#did", Card).show(_what_tricks_did(trial, ink))
         self.query_one("#worst", Card).show(_worst(found.worst, ink))

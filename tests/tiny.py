@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from typing import ClassVar
 
+import numpy as np
 import tomli_w
 from typer.testing import CliRunner
 
@@ -15,10 +16,12 @@ from gaic_lab.data.demo import generate
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.worker import run_assignment
 from gaic_lab.jobs.job import JobContext
-from gaic_lab.lab.run import read_data
+from gaic_lab.lab.inputs import read_data
+from gaic_lab.search.teacher import choose_teacher
 from gaic_lab.spec.study import load_study
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.tricks import trick_table
+from gaic_lab.training.rows import Rows
+from gaic_lab.tricks.loading import TrickLoader
 
 TINY = """
 name = "tiny"
@@ -59,6 +62,16 @@ class InlinePool:
         pass
 
 
+class StudyPlanner(Planner):
+    """A planner that also holds its study file."""
+
+    def __init__(self, workspace, path):
+        tricks = TrickLoader(path.parent)
+        self.file, self.artifacts = load_study(path, tricks.table), workspace.artifacts
+        dataset, _ = read_data(self.file)
+        super().__init__(workspace, tricks, dataset.texts, dataset.split)
+
+
 class TinyLab:
     def __init__(self, folder, rows=160, test_rows=40):
         self.folder, self.demo = folder, generate(rows, test_rows)
@@ -95,6 +108,16 @@ class TinyLab:
         with (self.folder / name).open(encoding="utf-8", newline="") as file:
             return list(csv.reader(file))
 
+    def submitted(self, *arguments):
+        """The predictions that `submit` writes for the study `tiny`."""
+        rows = self.rows(self.json("submit", "tiny", *arguments)["file"])
+        return np.array([row[-1] for row in rows[len(rows[0]) > 1 :]], dtype=float)
+
+    def weights(self, trial=0):
+        """The files of a trial's fold models."""
+        folds = self.json("study", "show", "tiny", trial)["folds"]
+        return [self.workspace.artifacts.weights_path(fold["job"]) for fold in folds]
+
     def trained(self):
         """The titles of the jobs handed to workers since the last call."""
         titles = [assignment.job.title for assignment in InlinePool.assignments]
@@ -102,14 +125,12 @@ class TinyLab:
         return titles
 
     def planner(self, changes=""):
-        file = load_study(self.study(changes), trick_table)
-        dataset, _ = read_data(file)
-        return Planner(file, dataset.texts, dataset.split, self.workspace.artifacts)
+        return StudyPlanner(self.workspace, self.study(changes))
 
 
 def first_job(planner, changes=None, seed=0, precision="fp32"):
     params = planner.file.space.near_start({}) | (changes or {})
-    return planner.plan(params, planner.teacher(None), [seed], precision).jobs[0]
+    return planner.plan(params, choose_teacher(planner.file, None), [seed], precision).jobs[0]
 
 
 def compute(planner, job, **context):
@@ -117,19 +138,17 @@ def compute(planner, job, **context):
     artifacts = planner.artifacts
     for key, other in job.lineage().items():
         if other is job or not artifacts.is_whole("results", key):
-            planner.provide(other.corpus)
+            planner.corpora.provide(other.corpus)
             artifacts.save_result(key, other.run(JobContext(artifacts, **context if other is job else {})))
     return artifacts.result(job.key)
 
 
 def start_run(planner, job, **context):
     """The job's run before its first step, with its training rows."""
-    from gaic_lab.training.rows import Rows
-
-    corpus = planner.corpus(job.corpus)
-    run = job.begin(JobContext(planner.artifacts, **context), corpus, None, 0)
+    corpus = planner.corpora[job.corpus]
+    run = job.begin(JobContext(planner.artifacts, **context), corpus, 0)
     run.unlabelled = corpus.pairs
-    for trick in run.tricks.values():
+    for trick in job.tricks.values():
         trick.start(run)
     if not hasattr(job, "part"):
         return run, Rows.unlabelled(corpus.pairs)

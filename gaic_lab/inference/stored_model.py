@@ -1,0 +1,122 @@
+"""A model as one file that stands alone. Its format is described in docs/architecture.md."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, Self
+
+import numpy as np
+import torch
+from pydantic import TypeAdapter
+from safetensors import safe_open
+from safetensors.torch import load_file
+from torch import Tensor
+
+from gaic_lab.data.corpus import Corpus
+from gaic_lab.data.dataset import Texts
+from gaic_lab.data.vocabulary import Vocabulary
+from gaic_lab.errors import InputError, RunError
+from gaic_lab.hashing import digest
+from gaic_lab.inference.scoring import View
+from gaic_lab.model.architecture import Architecture
+from gaic_lab.model.base import Base
+from gaic_lab.model.matcher import Matcher
+from gaic_lab.model.tensor_file import save_tensors
+from gaic_lab.model.tokenizer import TokenizerFiles, encode
+
+FORMAT = 1
+
+# Beside the weights, the file holds these as tensors of bytes.
+_DESCRIPTION = "gaic-lab/model.json"
+_TOKENIZER = "gaic-lab/tokenizer/"
+
+
+class DamagedModelError(RunError):
+    """A file of weights does not hold the model that it should."""
+
+    def __init__(self, path: Path, fault: str) -> None:
+        super().__init__(f"{path}: {fault}. Restore the file, or delete it to have the model trained again")
+
+
+@dataclass(frozen=True)
+class ModelDescription:
+    """Everything but the weights that it takes to go from two texts to a prediction."""
+
+    task: Literal["binary"]
+    architecture: Architecture
+    vocabulary: Vocabulary
+    tokenizer: TokenizerFiles | None
+    """A pretrained base's tokenizer. Without one, the vocabulary holds the words."""
+    max_length: int
+    views: list[View]
+
+    @classmethod
+    def of(cls, model: Matcher, base: Base | None, corpus: Corpus, views: list[View]) -> Self:
+        tokenizer = TokenizerFiles.of(base) if base and not corpus.vocabulary.words else None
+        return cls("binary", Architecture.of(model), corpus.vocabulary, tokenizer, corpus.max_length, views)
+
+    @cached_property
+    def reading_key(self) -> str:
+        """A digest that is equal where two models turn any text into the same tokens."""
+        return digest(asdict(self.vocabulary), self.tokenizer and asdict(self.tokenizer), self.max_length)
+
+    def tokenise(self, texts: Texts) -> Corpus:
+        """The pairs as this model reads them."""
+        if self.tokenizer:
+            tokens, lengths = encode(self.tokenizer.load(), texts.sentences)
+        else:
+            tokens, lengths = self.vocabulary.encode(texts.sentences)
+        return Corpus(self.vocabulary, tokens, lengths, texts.pairs, texts.train_rows, texts.test_rows, self.max_length)
+
+
+def _as_tensor(content: bytes) -> Tensor:
+    return torch.from_numpy(np.frombuffer(content, dtype=np.uint8).copy())
+
+
+def save_model(path: Path, model: Matcher, description: ModelDescription) -> None:
+    facts, files = asdict(description), {}
+    if description.tokenizer:
+        files = {_TOKENIZER + name: content for name, content in facts["tokenizer"].pop("files")}
+    files[_DESCRIPTION] = json.dumps({"format": FORMAT, **facts}).encode()
+    save_tensors(path, model.state_dict() | {name: _as_tensor(content) for name, content in files.items()})
+
+
+def is_stored_model(path: Path) -> bool:
+    """Whether the file describes its model, unlike the bare weights of release 0.1.0."""
+    with safe_open(path, "np") as file:
+        return _DESCRIPTION in file.keys()  # noqa: SIM118
+
+
+def read_description(path: Path) -> ModelDescription:
+    """Read what a stored model is, and none of its weights."""
+    with safe_open(path, "np") as file:
+        names = sorted(name for name in file.keys() if name.startswith(_TOKENIZER))  # noqa: SIM118
+        files = [(name.removeprefix(_TOKENIZER), file.get_tensor(name).tobytes()) for name in names]
+        text = file.get_tensor(_DESCRIPTION).tobytes()
+    try:
+        facts = json.loads(text)
+        if facts["format"] > FORMAT:
+            raise InputError(f"{path} was written by a newer gaic-lab (model format {facts['format']}); upgrade it")
+        facts["tokenizer"] = facts["tokenizer"] and facts["tokenizer"] | {"files": files}
+        return TypeAdapter(ModelDescription).validate_python(facts)
+    except (ValueError, KeyError, TypeError):
+        raise DamagedModelError(path, "its description is damaged") from None
+
+
+def load_weights(model: Matcher, path: Path, *, new_heads: bool = False) -> None:
+    """Load the file's weights into `model`. A weight that is missing, left over or misshapen is an error.
+
+    With `new_heads`, the file is a pretraining's: the pair head stays new, and an unused MLM head is left out.
+    """
+    stored = {name: tensor for name, tensor in load_file(path).items() if not name.startswith("gaic-lab/")}
+    own = model.state_dict()
+    if new_heads:
+        stored = {name: tensor for name, tensor in stored.items() if name in own or not name.startswith("token_head.")}
+        stored |= {name: tensor for name, tensor in own.items() if name.startswith("pair_head.")}
+    for name in [*own, *stored]:
+        if name not in stored or name not in own:
+            raise DamagedModelError(path, f"the weight {name} is {'missing' if name in own else 'unknown'}")
+        if stored[name].shape != own[name].shape:
+            raise DamagedModelError(path, f"{name} has shape {tuple(stored[name].shape)}, not {tuple(own[name].shape)}")
+    model.load_state_dict(stored)

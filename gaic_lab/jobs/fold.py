@@ -1,0 +1,62 @@
+"""The job that fine-tunes a model on one fold."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from gaic_lab.data.fold_rows import FoldRows
+from gaic_lab.data.result import Result
+from gaic_lab.hashing import seed_of
+from gaic_lab.inference.stored_model import load_weights
+from gaic_lab.jobs.job import Job, JobContext
+from gaic_lab.jobs.pretrain import PretrainJob
+from gaic_lab.jobs.training_job import TrainingJob
+from gaic_lab.spec.settings import Finetune
+from gaic_lab.training.rows import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class FoldJob(TrainingJob):
+    """Fine-tune on a fold's training rows, then predict its validation rows and the test rows."""
+
+    kind = "FoldJob"
+    stage: Finetune
+    part: FoldRows
+    pretraining: PretrainJob | None
+    teachers: Mapping[str, Job] = field(default_factory=dict)
+    """The jobs that the tricks asked for, by the names that they gave them."""
+    inner: bool = False
+    """An inner split serves only for its validation predictions: it predicts no test row and stores no model."""
+
+    @property
+    def title(self) -> str:
+        return "inner fold" if self.inner else "fold"
+
+    @property
+    def starts_from(self) -> Job | None:
+        return self.pretraining
+
+    @property
+    def upstream(self) -> Mapping[str, Job]:
+        return self.teachers
+
+    def on_inner_split(self, part: FoldRows) -> Self:
+        return replace(self, part=part, inner=True)
+
+    def content(self) -> dict[str, Any]:
+        return super().content() | {"part": self.part.key, "inner": self.inner}
+
+    def run(self, context: JobContext) -> Result:
+        storage, part = context.storage, self.part
+        corpus = storage.corpus(self.corpus)
+        # Each fold has a seed of its own, so that the spread between folds shows the training noise.
+        run = self.begin(context, corpus, seed_of(self.seed, part.train))
+        if self.pretraining:
+            load_weights(run.model, storage.weights_path(self.pretraining.key), new_heads=True)
+        run.unlabelled = np.delete(corpus.pairs, part.train, axis=0)
+        run.upstream = {name: storage.result(job.key) for name, job in self.teachers.items()}
+        rows = Rows.labelled(corpus.pairs[part.train], part.labels)
+        test = corpus.test[:0] if self.inner else corpus.test
+        return self.fit(context, run, rows, corpus.pairs[part.valid], test, keep=not self.inner)

@@ -1,0 +1,27 @@
+"""The job that pretrains a model."""
+
+from dataclasses import dataclass
+
+from gaic_lab.data.result import Result
+from gaic_lab.jobs.job import JobContext
+from gaic_lab.jobs.training_job import TrainingJob
+from gaic_lab.spec.settings import Pretrain
+from gaic_lab.training.rows import Rows
+
+
+@dataclass(frozen=True, eq=False)
+class PretrainJob(TrainingJob):
+    """MLM on every pair of the corpus. It is handed no label."""
+
+    kind = "PretrainJob"
+    stage: Pretrain
+
+    @property
+    def title(self) -> str:
+        return "pretraining"
+
+    def run(self, context: JobContext) -> Result:
+        corpus = context.storage.corpus(self.corpus)
+        run = self.begin(context, corpus, self.seed)
+        run.unlabelled = corpus.pairs
+        return self.fit(context, run, Rows.unlabelled(corpus.pairs), corpus.pairs[:0], corpus.pairs[:0], keep=True)

@@ -1,0 +1,39 @@
+"""The few words that tell a trial from the others on a leaderboard."""
+
+from collections.abc import Sequence
+
+from gaic_lab.jobs.versions import describe_parts, differing_parts, version_label
+from gaic_lab.spec.params import show_value, varied_settings
+from gaic_lab.store.tables import Trial
+
+__all__ = ["RecipeWords", "differing_parts", "version_label"]
+
+_WITHOUT_RECIPE = {"lexical": "logistic regression on 1-2-grams", "import": "imported"}
+_LEADERS = 200
+"""How many of the trials decide which settings are worth showing."""
+
+
+class RecipeWords:
+    """Words for the versions, settings and seeds that vary among some trials, which are given best first."""
+
+    def __init__(self, trials: Sequence[Trial]) -> None:
+        leaders = [trial for trial in trials[:_LEADERS] if trial.has_recipe]
+        self.varied = varied_settings([trial.params for trial in leaders])
+        self._parts = differing_parts(trial.version for trial in trials)
+        self._seeds_vary = len({tuple(trial.seeds) for trial in leaders}) > 1
+
+    @property
+    def legend(self) -> str:
+        """What the marks of versions mean, if there are any."""
+        parts = describe_parts(self._parts)
+        return parts and f"The trials ran different versions of {parts}; `@` says which."
+
+    def __call__(self, trial: Trial) -> list[str]:
+        if not trial.has_recipe:
+            return [_WITHOUT_RECIPE[trial.origin]]
+        words = [version_label(part, trial.version[part]) for part in self._parts if part in trial.version]
+        settings = {key: trial.params[key] for key in self.varied if key in trial.params}
+        for key, value in (settings | ({"seeds": trial.seeds} if self._seeds_vary else {})).items():
+            words.append(f"{key.removeprefix('tricks.').removeprefix('finetune.')}={show_value(value)}")
+        words += [f"{len(trial.seeds)} seeds"] if len(trial.seeds) > 1 and not self._seeds_vary else []
+        return words + (["pinned"] if trial.pinned else [])

@@ -1,0 +1,97 @@
+"""The files of a pretrained checkpoint: where they are, and which of them a model depends on. It needs no torch."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from gaic_lab.errors import InputError
+from gaic_lab.hashing import digest
+
+CONFIG_FILES = ("config.json", "bert_config.json")
+_TOKENIZER_FILES = (
+    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
+    *("vocab.txt", "vocab.json", "merges.txt", "dict.txt"),
+    *(
+        "spiece.model",
+        "spm.model",
+        "spm_char.model",
+        "sentencepiece.model",
+        "sentencepiece.bpe.model",
+        "tokenizer.model",
+    ),
+)
+# By preference: for each format, the single file or else its shards.
+_WEIGHT_FILES = (
+    ("model.safetensors", "model-*-of-*.safetensors"),
+    ("pytorch_model.bin", "pytorch_model-*-of-*.bin"),
+)
+
+
+@dataclass(frozen=True)
+class BaseFiles:
+    """A checkpoint in a folder or on the Hugging Face hub, with the files that rank its tokens."""
+
+    name: str
+    """A folder's full path, or a Hugging Face name."""
+    counts: Path | None = None
+    corpus: Path | None = None
+
+    @classmethod
+    def locate(cls, study_folder: Path, base: str, counts: str | None = None, corpus: str | None = None) -> Self:
+        """Find the files that a study's `model.base`, `model.counts` and `model.corpus` name."""
+
+        def beside(name: str | None) -> Path | None:
+            if name and not (study_folder / name).is_file():
+                raise InputError(f"{study_folder / name}: no such file, for model.counts or model.corpus")
+            return (study_folder / name).resolve() if name else None
+
+        local = study_folder / base
+        return cls(str(local.resolve()) if local.is_dir() else base, beside(counts), beside(corpus))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A worker on another machine has its own download cache, so what was looked up here stays here.
+        return type(self), (self.name, self.counts, self.corpus)
+
+    def find_folder(self, *, offline: bool) -> Path:
+        """The checkpoint's own folder, or its copy in the hub's cache. Unless `offline`, that copy is downloaded."""
+        if Path(self.name).is_absolute() and Path(self.name).is_dir():
+            return Path(self.name)
+        from huggingface_hub import snapshot_download
+
+        fault = "it has no weights"
+        for whole, shards in _WEIGHT_FILES:
+            wanted = [*CONFIG_FILES, *_TOKENIZER_FILES, whole, shards, f"{whole}.index.json"]
+            try:
+                folder = Path(snapshot_download(self.name, allow_patterns=wanted, local_files_only=offline))
+            except Exception as error:  # The hub's client raises its own errors and those of its HTTP library.
+                fault = str(error).strip().partition("\n")[0]
+                break
+            if (folder / whole).exists() or any(folder.glob(shards)):
+                return folder
+        raise InputError(f"model.base = {self.name!r} is neither a folder nor a model that can be downloaded: {fault}")
+
+    @cached_property
+    def folder(self) -> Path:
+        try:  # A copy in the cache is used as it is, so a study's revision stays put.
+            return self.find_folder(offline=True)
+        except InputError:
+            return self.find_folder(offline=False)
+
+    @cached_property
+    def weight_files(self) -> list[Path]:
+        for patterns in _WEIGHT_FILES:
+            for pattern in patterns:
+                if files := sorted(self.folder.glob(pattern)):
+                    return files
+        raise InputError(f"{self.folder}: no model.safetensors or pytorch_model.bin")
+
+    @cached_property
+    def text_files(self) -> list[Path]:
+        """The files that hold the configuration and the tokenizer."""
+        return sorted(filter(Path.is_file, (self.folder / name for name in (*CONFIG_FILES, *_TOKENIZER_FILES))))
+
+    @cached_property
+    def key(self) -> str:
+        """A digest of the contents of the files that are read, and of no other file in the folder."""
+        return digest(self.weight_files, self.text_files, self.counts, self.corpus)

@@ -1,0 +1,124 @@
+"""The state of a study's search: which stored trials count towards it, and which trial starts next."""
+
+from gaic_lab.errors import InputError
+from gaic_lab.execution.dispatcher import Dispatcher
+from gaic_lab.execution.plan import Plan
+from gaic_lab.execution.planner import Planner
+from gaic_lab.jobs.versions import differing_parts, released_version
+from gaic_lab.search.coordinator import RunningTrial
+from gaic_lab.search.proposals import candidates
+from gaic_lab.search.recorder import TrialRecorder
+from gaic_lab.spec.params import Params
+from gaic_lab.spec.study import StudyOutline
+from gaic_lab.store.queries import load_trials
+from gaic_lab.store.tables import LEXICAL, Trial
+
+_BY_SEARCH = ("baseline", "block", "search")
+
+
+class Search:
+    """The trials that apply to the study file as it is now, and the next one to try.
+
+    A trial is proposed from, and pruned against, all but the few trials just before it. Those few may still be
+    running, and leaving them out always makes the outcome independent of which finishes first.
+    """
+
+    def __init__(
+        self, file: StudyOutline, planner: Planner, recorder: TrialRecorder, dispatcher: Dispatcher, total: int
+    ) -> None:
+        self._file, self._planner, self._recorder, self._study = file, planner, recorder, recorder.study
+        self._total, self._lag, self._precision = total, max(2, dispatcher.pool.size), dispatcher.precision
+        self.trials: list[Trial] = []
+        self.used_up = False
+        """Whether every recipe of the space has been tried."""
+        self._identities: dict[str, str | None] = {}
+        self._tried: set[str | None] = {None}
+
+    def _identity(self, params: Params) -> str | None:
+        """The identity of a trial of `params` in this study, or None for settings that do not go together."""
+        if (name := repr(params)) not in self._identities:
+            try:
+                self._identities[name] = self._planner.identity(params, self._study.teacher, self._file.seeds)
+            except InputError:
+                self._identities[name] = None
+        return self._identities[name]
+
+    def _plan(self, params: Params) -> Plan:
+        return self._planner.plan(params, self._study.teacher, self._file.seeds, self._precision)
+
+    def _history(self, index: int) -> list[Trial]:
+        return self.trials[: max(0, index - self._lag + 1)]
+
+    def _rivals(self, trial: Trial) -> list[Trial]:
+        prunable = self._file.search.pruning and trial.origin == "search"
+        return self._history(self.trials.index(trial)) if prunable else []
+
+    def _counts(self, trial: Trial) -> bool:
+        """Whether the trial is one that the study file asks for. A finished one still is after gaic-lab's upgrade."""
+        if not trial.has_recipe or self._file.heading.precision not in ("auto", trial.precision):
+            return False
+        params = self._file.space.nearest(trial.params)
+        if (wanted := self._identity(params)) in (None, trial.identity):
+            return wanted is not None
+        if trial.state == "running" or trial.retry:
+            return False
+        changed = differing_parts([trial.version, self._plan(params).version])
+        if not changed or not released_version().keys() >= set(changed):
+            return False
+        try:
+            return wanted == self._planner.identity(trial.params, trial.teacher or {}, trial.seeds)
+        except InputError:
+            return False
+
+    def resume(self) -> list[RunningTrial]:
+        """The trials to go on with: unfinished, failed by no fault of theirs, or with lost predictions."""
+        workspace, study = self._planner.workspace, self._study
+        stored = load_trials(workspace, Trial.study_id == study.id, detail=True)
+        current = [trial for trial in stored if trial.data_key == study.data_key]
+        for trial in filter(self._counts, current):
+            self._add(trial, self._file.space.nearest(trial.params))
+        resumed, lexical = [], self._planner.lexical(self._file.data)
+        if not any(trial.number == LEXICAL for trial in current):
+            resumed.append(RunningTrial(self._recorder.open(lexical, "lexical"), lexical))
+        counted = {trial.id for trial in self.trials}
+        for trial in stored:
+            is_current = trial.data_key == study.data_key and trial.origin != "import"
+            is_wanted = is_current and (trial.id in counted or trial.origin not in _BY_SEARCH)
+            lost = is_current and not all(workspace.artifacts.is_whole("results", r.job) for r in trial.fold_results)
+            if (lost or (is_wanted and (trial.state == "running" or trial.retry))) and (running := self._revive(trial)):
+                resumed.append(running)
+            elif trial.state == "running":
+                trial.retry = True  # It goes on if the file changes back.
+                self._recorder.close(trial, "pruned", "the study file or the code changed before it finished")
+        return resumed
+
+    def _add(self, trial: Trial, params: Params) -> None:
+        self.trials.append(trial)
+        self._tried.add(self._identity(params))
+
+    def _revive(self, trial: Trial) -> RunningTrial | None:
+        """Start the trial again, unless the code or the base that it ran with can no longer be had."""
+        try:
+            plan = self._planner.replan(trial) if trial.has_recipe else self._planner.lexical(self._file.data)
+        except InputError:
+            return None
+        self._recorder.reopen(trial, plan)
+        return RunningTrial(trial, plan, self._rivals(trial) if trial in self.trials else [])
+
+    def admit(self, early: bool) -> RunningTrial | None:
+        """Start the next trial, if one may start now.
+
+        `early` lets it start before its history has ended, if its recipe does not depend on that history.
+        """
+        file, index = self._file, len(self.trials)
+        history = self._history(index)
+        unsettled = any(trial.state == "running" for trial in history)
+        if index >= self._total or self.used_up or (unsettled and not early):
+            return None
+        for params, origin in candidates(file.space, history, self._study.metric, file.heading.seed, index):
+            if self._identity(params) not in self._tried:
+                plan = self._plan(params)
+                self._add(trial := self._recorder.open(plan, origin), params)
+                return RunningTrial(trial, plan, self._rivals(trial))
+        self.used_up = not unsettled
+        return None

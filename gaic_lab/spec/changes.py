@@ -1,0 +1,49 @@
+"""Changing some settings of a stored recipe, and moving its paths to another folder."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from gaic_lab.errors import InputError
+from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params
+from gaic_lab.spec.recipe import PRETRAINED_DEFAULTS, idle_because, rates_for
+from gaic_lab.spec.settings import SCRATCH
+
+_MODEL_FILES = ("model.base", "model.counts", "model.corpus")
+
+
+def relative(path: Path, folder: Path) -> str:
+    """The path as a study file in `folder` would name it."""
+    return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+
+
+def moved(params: Mapping[str, Any], source: Path, target: Path) -> Params:
+    """The settings, with each path that exists from the folder `source` written for the folder `target`."""
+    paths = {key: value for key, value in params.items() if key in _MODEL_FILES or key.endswith(".file")}
+    if source.resolve() == target.resolve():
+        return dict(params)
+    found = {key: source / path for key, path in paths.items() if isinstance(path, str) and path != SCRATCH}
+    return dict(params) | {key: relative(path, target) for key, path in found.items() if path.exists()}
+
+
+def changed(params: Params, changes: Mapping[str, Any]) -> Params:
+    """The recipe with changes.
+
+    `tricks.fgm = true` is short for that trick's switch, and any other setting of a trick turns it on.
+    """
+    stages = TRICKS, PRETRAIN_TRICKS
+    given = {f"{key}.enabled" if key.rpartition(".")[0] in stages else key: value for key, value in changes.items()}
+    tables = {key.rpartition(".")[0] for key in given}
+    implied = {f"{table}.enabled": True for table in tables if table.rpartition(".")[0] in stages}
+    if (given.get("model.base", params["model.base"]) == SCRATCH) != (params["model.base"] == SCRATCH):
+        # Sizes and rates that suit a model from scratch would ruin a pretrained one, and the other way round.
+        params = {key: value for key, value in params.items() if key not in PRETRAINED_DEFAULTS}
+    elif "model.hidden" in given:  # Rates that were left at their defaults follow the new width.
+        usual = rates_for(params.get("model.hidden"))
+        params = {key: value for key, value in params.items() if usual.get(key) != value}
+    params = params | implied | given
+    for key in given:
+        if reason := idle_because(key, params):
+            raise InputError(f"{key} {reason}")
+    return params
