@@ -10,18 +10,22 @@ from itertools import combinations
 
 import numpy as np
 
-from gaic_lab.analysis.compare import difference
+from gaic_lab.analysis.difference import difference
 from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.store.queries import find_study, find_trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.metrics import AUC
-from tests.analysis.simulation import coverage
+from tests.analysis.simulation import SCENARIOS, coverage
 
 
 def false_winners(folder: str, study: str, trial: str) -> None:
+    """Each seed stands for another team's model, which is the case in which one seed gets a verdict."""
     workspace = Workspace(folder)
     whole = OutOfFold.load(workspace.artifacts, find_trial(workspace, find_study(workspace, study), trial))
-    seeds = [replace(whole, by_seed={s: p}, pretrainings=frozenset([str(s)])) for s, p in whole.by_seed.items()]
+    seeds = [
+        replace(whole, by_seed={seed: own}, pretrainings=frozenset([str(seed)]), has_recipe=False)
+        for seed, own in whole.by_seed.items()
+    ]
     wrong = [difference(a, b, AUC).is_clear for a, b in combinations(seeds, 2)]
     spread = np.std(whole.measure(AUC, whole.folds)[0].mean(axis=1), ddof=1)
     print(f"a winner in {sum(wrong)} of {len(wrong)} pairs of {len(seeds)} seeds, whose AUCs spread by {spread:.4f}")
@@ -31,4 +35,6 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         false_winners(*sys.argv[1:])
     else:
-        print(coverage(studies=300))
+        for name, scenario in SCENARIOS.items():
+            shares = ", ".join(f"{key} {share:.1%}" for key, share in coverage(300, scenario).items())
+            print(f"{name}: {shares}", flush=True)

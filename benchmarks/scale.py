@@ -19,8 +19,9 @@ from loky import ProcessPoolExecutor
 
 from gaic_lab.analysis.blend import fit_blend
 from gaic_lab.analysis.scoring import fold_scores
-from gaic_lab.data.dataset import Texts, split_dataset
+from gaic_lab.data.dataset import split_dataset
 from gaic_lab.data.pairs import read_pairs
+from gaic_lab.data.texts import Texts
 from gaic_lab.model.batch import Packer
 from gaic_lab.model.corpora import build_corpus
 from gaic_lab.spec.settings import DataSettings

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Literal
 
 from gaic_lab.data.corpus import Corpus
-from gaic_lab.data.dataset import Texts
 from gaic_lab.data.pairs import read_pairs
+from gaic_lab.data.texts import Texts
 from gaic_lab.model.corpora import build_corpus
 from gaic_lab.spec.settings import Precision, Tokenising
 

@@ -18,7 +18,7 @@ from gaic_lab.lab import browse, cleanup, export, judge
 from gaic_lab.lab.browse import TrialName
 from gaic_lab.lab.imports import import_trial
 from gaic_lab.lab.inspect import inspect_file
-from gaic_lab.lab.submit import Method, submit
+from gaic_lab.lab.submit import Method, late_file, submit
 from gaic_lab.records import flatten
 from gaic_lab.store.workspace import Workspace
 
@@ -135,11 +135,11 @@ class Lab:
 
     def out_of_fold(self, study: str, trial: TrialName = None) -> pd.DataFrame:
         """Each train row's `row`, `fold`, `label` and `prediction`, in the file's order."""
-        return pd.DataFrame(export.out_of_fold(self._workspace, study, trial)).astype({"prediction": float})
+        return pd.DataFrame(export.out_of_fold(self._workspace, study, trial, Reporter())).astype({"prediction": float})
 
     def test_predictions(self, study: str, trial: TrialName = None) -> pd.DataFrame:
         """Each test row's `row` and `prediction`, the mean of the folds' models, in the file's order."""
-        predictions = export.test_predictions(self._workspace, study, trial)
+        predictions = export.test_predictions(self._workspace, study, trial, Reporter())
         return pd.DataFrame({"row": range(len(predictions)), "prediction": predictions})
 
     def export(
@@ -152,16 +152,19 @@ class Lab:
         model: PathLike | None = None,
         fold: int | None = None,
         pretrained: PathLike | None = None,
+        force: bool = False,
         options: Options | None = None,
     ) -> list[Path]:
         """Write out a trial's out-of-fold predictions, recipe or models, and return the paths written."""
         given = {"oof": oof, "recipe": recipe, "model": model, "pretrained": pretrained}
         paths = {name: self._path(path) for name, path in given.items()}
-        return export.export_trial(self._workspace, study, trial, options or Options(), fold=fold, **paths)
+        return export.export_trial(self._workspace, study, trial, options or Options(), fold=fold, force=force, **paths)
 
     def import_predictions(self, study: str, oof: PathLike, *, test: PathLike | None = None, note: str = "") -> int:
         """Take in a teammate's predictions as a trial, and return its number."""
-        return import_trial(self._workspace, study, self._workspace.root / oof, self._path(test), note).number
+        return import_trial(
+            self._workspace, study, self._workspace.root / oof, self._path(test), Reporter(), note
+        ).number
 
     def compare(self, study: str, a: TrialName, b: TrialName) -> dict[str, Any]:
         """Trial A minus trial B: `delta`, its 95 % interval from `low` to `high`, a `verdict`, and more."""
@@ -171,9 +174,9 @@ class Lab:
         """A row for each trick: `delta`, `low`, `high`, a `verdict`, and the `seconds` that it adds."""
         return pd.DataFrame(judge.effects(self._workspace, study, across=across).records())
 
-    def labels(self, study: str, *, out: PathLike | None = None) -> pd.DataFrame:
+    def labels(self, study: str, *, out: PathLike | None = None, force: bool = False) -> pd.DataFrame:
         """The train rows most likely to be mislabelled, the likeliest first. `out` gets them as a CSV file."""
-        return pd.DataFrame(judge.suspect_labels(self._workspace, study, self._path(out)))
+        return pd.DataFrame(judge.suspect_labels(self._workspace, study, Reporter(), self._path(out), force=force))
 
     def submit(
         self,
@@ -184,15 +187,25 @@ class Lab:
         across: bool = False,
         test: PathLike | None = None,
         sample_submission: PathLike | None = None,
+        test_header: bool | None = None,
+        encoding: str | None = None,
         out: PathLike | None = None,
         zipped: bool = False,
+        force: bool = False,
         options: Options | None = None,
     ) -> dict[str, Any]:
         """Write the best of `trials` (by default, of all) or their `blend`. Returns its entry in the log."""
-        paths = {"test": self._path(test), "sample": self._path(sample_submission), "out": self._path(out)}
-        options = options or Options()
         return submit(
-            self._workspace, study, trials, options, blend=blend, across=across, zipped=zipped, **paths
+            self._workspace,
+            study,
+            trials,
+            options or Options(),
+            blend=blend,
+            across=across,
+            late=late_file(self._path(test), self._path(sample_submission), test_header, encoding),
+            out=self._path(out),
+            zipped=zipped,
+            force=force,
         ).record()
 
     def submissions(self, study: str | None = None) -> pd.DataFrame:
@@ -203,10 +216,14 @@ class Lab:
         """Record the public score of a submission, which is named by its number, its file or `"last"`."""
         return browse.submission_record(browse.record_public_score(self._workspace, str(submission), public))
 
+    def drop(self, study: str, trial: int | str) -> None:
+        """Delete one trial."""
+        cleanup.drop_trial(self._workspace, study, trial)
+
     def delete(self, study: str) -> None:
         """Delete a study's trials and its log of submissions. Its file and the submissions' files stay."""
         cleanup.delete_study(self._workspace, study)
 
-    def gc(self, *, dry_run: bool = False) -> pd.DataFrame:
+    def gc(self, *, dry_run: bool = False, unknown: bool = False) -> pd.DataFrame:
         """Free the weights that are not kept. Returns the bytes kept and spare, for each kind of artifact."""
-        return pd.DataFrame(map(asdict, cleanup.collect_garbage(self._workspace, delete=not dry_run)))
+        return pd.DataFrame(map(asdict, cleanup.collect_garbage(self._workspace, delete=not dry_run, unknown=unknown)))

@@ -3,32 +3,37 @@
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from json import detect_encoding
 from os import fsync
 from pathlib import Path
 
 from gaic_lab.errors import InputError
 
 MAX_FILE_BYTES = 2 * 1024**3
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
 
-def read_text(path: Path, encoding: str | None = None) -> str:
-    """The file's text, with `\\n` line ends and no byte-order mark."""
-    from charset_normalizer import from_bytes
+def read_text(path: Path, encoding: str | None = None, advice: str = "save it as UTF-8") -> str:
+    """The file's text, with `\\n` line ends and no byte-order marks.
 
+    It is UTF-8 or UTF-16, or else in `encoding`. `advice` ends the message that refuses any other file.
+    """
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1024**3} GiB")
         raw = path.read_bytes()
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
-    matches = from_bytes(raw, cp_isolation=[encoding] if encoding else _ENCODINGS, threshold=10)
-    # They come best first, but by how natural the text looks, which can rank mojibake above valid UTF-8.
-    match = min(matches, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
-    if match is None or "\0" in (text := str(match)):
-        expected = encoding or "UTF-8, UTF-16, GB18030 or cp1252"
-        raise InputError(f"{path}: not text in {expected}; save it as UTF-8 CSV, or set data.encoding")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    for name in filter(None, (detect_encoding(raw), encoding)):
+        try:
+            text = raw.decode(name)
+        except UnicodeDecodeError as error:
+            line = len(f"{error.object[: error.start].decode(error.encoding, 'replace')}.".splitlines())
+            fault = f"{path}, line {line}: not text in {encoding or 'UTF-8 or UTF-16'}"
+            continue
+        if "\0" not in text:  # Files that were joined end to end have a mark at the start of each.
+            return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff")
+        fault = f"{path}: not text"
+    raise InputError(f"{fault}; {advice}")
 
 
 @contextmanager

@@ -8,18 +8,21 @@ import numpy as np
 from sqlalchemy import func, insert, select
 
 from gaic_lab.analysis.scoring import fold_scores
-from gaic_lab.data.dataset import Dataset, Split, Texts
+from gaic_lab.data.dataset import Dataset
 from gaic_lab.data.result import Result
+from gaic_lab.data.split import Split
 from gaic_lab.data.submission_format import SubmissionFormat
+from gaic_lab.data.texts import Texts
 from gaic_lab.hashing import digest
 from gaic_lab.spec.params import Params, tricks_on
-from gaic_lab.store.tables import LEXICAL, DataVersion, FoldResult, Study, Trial
+from gaic_lab.store.tables import REFERENCES, DataVersion, FoldResult, Study, Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.binary import auc, probability
 from gaic_lab.tasks.metrics import AUC, METRICS, Metric
 
 PLANTED = {"fgm": 0.25, "transitive": 0.12, "swap": 0.0, "pseudo_labels": 0.0, "vat": -0.2}
 """What each trick adds to the distance between the classes, in standard deviations."""
+LEXICAL = REFERENCES["lexical"]
 START = datetime(2025, 3, 1, 9)
 NOTE = "试一试 [bold]fgm[/x]"
 """Trial 1's."""
@@ -72,9 +75,10 @@ def fill_workspace(
             DataVersion(key=dataset.key, split_key=dataset.split_key, test_key=dataset.test_key, report=dataset.report)
         )
         last_run = START + timedelta(days=session.scalars(select(func.count(Study.id))).one())
-        study = Study(name=name, file=f"studies/{name}.toml", text="", inputs=[], data_key=dataset.key, keep=3)
+        text = f'name = "s"\ndata = {{ train = "train.tsv", test = "test.tsv" }}\nsearch.metric = "{metric}"'
+        study = Study(name=name, file=f"studies/{name}.toml", text=text, inputs=[], data_key=dataset.key, keep=3)
         study.format_key, study.metric_name = form.key if test_rows else None, metric
-        study.teacher, study.last_run = {}, last_run
+        study.teacher, study.last_run, study.next_number = {}, last_run, trials
         session.add(study)
         session.flush()
         first = (session.scalar(select(func.max(Trial.id))) or 0) + 1

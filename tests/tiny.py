@@ -13,10 +13,10 @@ from typer.testing import CliRunner
 
 from gaic_lab.cli.main import app
 from gaic_lab.data.demo import generate
+from gaic_lab.data.study_files import load_data
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.worker import run_assignment
 from gaic_lab.jobs.job import JobContext
-from gaic_lab.lab.inputs import read_data
 from gaic_lab.search.teacher import choose_teacher
 from gaic_lab.spec.study import load_study
 from gaic_lab.store.workspace import Workspace
@@ -68,7 +68,7 @@ class StudyPlanner(Planner):
     def __init__(self, workspace, path):
         tricks = TrickLoader(path.parent)
         self.file, self.artifacts = load_study(path, tricks.table), workspace.artifacts
-        dataset, _ = read_data(self.file)
+        dataset = load_data(self.file.data, path.parent).dataset
         super().__init__(workspace, tricks, dataset.texts, dataset.split)
 
 
@@ -112,6 +112,26 @@ class TinyLab:
         """The predictions that `submit` writes for the study `tiny`."""
         rows = self.rows(self.json("submit", "tiny", *arguments)["file"])
         return np.array([row[-1] for row in rows[len(rows[0]) > 1 :]], dtype=float)
+
+    def write(self, name, rows, header=(), separator="\t"):
+        """Write rows of cells, and return the file's name."""
+        lines = (separator.join(map(str, row)) + "\n" for row in [*([header] if header else []), *rows])
+        (self.folder / name).write_text("".join(lines), encoding="utf-8")
+        return name
+
+    def as_words(self):
+        """Make the demo's pairs plain text, in memory and in the files."""
+
+        def words(ids):
+            return " ".join("w" + "".join("abcdefghij"[int(digit)] for digit in number) for number in ids.split())
+
+        train, test = (
+            [(words(a), words(b), y) for a, b, y in self.demo.train],
+            [tuple(map(words, r)) for r in self.demo.test],
+        )
+        self.demo = replace(self.demo, train=train, test=test)
+        self.write("train.tsv", train)
+        self.write("test.tsv", test)
 
     def weights(self, trial=0):
         """The files of a trial's fold models."""

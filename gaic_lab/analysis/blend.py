@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from gaic_lab.analysis.scoring import cross_parts, fold_scores
+from gaic_lab.analysis.scoring import cross_parts, fold_scores, part_answers
 from gaic_lab.arrays import Floats, Labels
-from gaic_lab.data.dataset import Split
+from gaic_lab.data.split import Split
 from gaic_lab.errors import InputError
 from gaic_lab.tasks.binary import score
 from gaic_lab.tasks.metrics import AUC, LOG_LOSS, Metric
@@ -16,19 +16,26 @@ from gaic_lab.tasks.metrics import AUC, LOG_LOSS, Metric
 Method = Literal["hill", "mean", "rank"]
 
 TOP = 5
-"""The members of a mean that is not given any."""
+"""The number of trials that a mean takes when none is named."""
 _SHORTLIST = 12
 _STEPS = 12
+# A hold-out is cut into parts for cross-fitting, each with this many rows of the rarer label if it can be.
+_ROWS_A_PART, _MOST_PARTS = 10, 5
 
 
 @dataclass(frozen=True)
 class Blend:
+    """Weights for some candidates, and how their blend scores."""
+
     method: Method
     weights: Floats
-    """One for each candidate."""
+    """The weight of each candidate."""
     out_of_fold: Floats
-    """Cross-fitted: each fold's under the weights that the other folds chose."""
+    """The candidates' out-of-fold predictions under those weights."""
     score: float
+    """The score of those predictions, less what fitting the weights to the same rows has added to it."""
+    held_out_weights: list[Floats]
+    """For each part of the rows, the weights that the other parts chose."""
 
     def apply(self, predictions: Sequence[Floats]) -> Floats:
         """Blend the test predictions of the candidates whose weight is not zero."""
@@ -37,21 +44,24 @@ class Blend:
 
 
 def ranks(values: Floats) -> Floats:
-    """Between 0 and 1; ties share their mean rank."""
+    """The values' ranks, scaled to lie between 0 and 1. Ties share their mean rank."""
     _, kind, counts = np.unique(values, return_inverse=True, return_counts=True)
     return (np.cumsum(counts) - counts / 2)[kind] / len(values)
 
 
 def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method: Method, use_all: bool) -> Blend:
-    """`candidates` are out-of-fold predictions. A mean takes the best few of them unless `use_all`."""
+    """Choose weights for the candidates' out-of-fold predictions. A mean takes the best few unless `use_all`."""
     if method == "rank" and metric == LOG_LOSS:
         raise InputError("ranks are not probabilities, so they suit no log loss; blend by hill or mean")
     folds = list(split.rows)
+    if method == "rank":
+        candidates = [_ranks_by_fold(candidate, split) for candidate in candidates]
+    rarer = np.bincount(split.labels[split.rows[folds[0]]], minlength=2).min()
+    parts = cross_parts(split, folds, int(np.clip(rarer // _ROWS_A_PART, 2, _MOST_PARTS)))
     # With the classes apart, the thousands of scorings below pick them out several times faster.
-    parts = [rows[np.argsort(split.labels[rows], kind="stable")] for rows in cross_parts(split, folds)]
-    labels = [split.labels[rows] for rows in parts]
-    pieces = [np.stack([ranks(c[rows]) if method == "rank" else c[rows] for c in candidates]) for rows in parts]
-    climber = _Climber(pieces, labels, AUC if metric.hard else metric)
+    parts = [rows[np.argsort(split.labels[rows], kind="stable")] for rows in parts]
+    pieces = [np.stack([candidate[rows] for candidate in candidates]) for rows in parts]
+    climber = _Climber(pieces, [split.labels[rows] for rows in parts], AUC if metric.hard else metric)
 
     def fit(on: list[int]) -> Floats:
         if method == "hill":
@@ -59,11 +69,28 @@ def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method
         chosen = np.argsort(-climber.alone[on].mean(axis=0), kind="stable")[: None if use_all else TOP]
         return np.bincount(chosen, minlength=len(candidates)) / len(chosen)
 
+    def blended(weights: Floats) -> Floats:
+        return sum((weights[n] * candidates[n] for n in np.flatnonzero(weights).tolist()), np.zeros(1))
+
+    def held_out_score(weights: Floats, part: int) -> float:
+        return score(metric, split.labels[parts[part]], part_answers(metric, split, blended(weights), parts, part))
+
     every = list(range(len(parts)))
-    out_of_fold = np.full(len(split.labels), np.nan)
-    for n, rows in enumerate(parts):
-        out_of_fold[rows] = fit(every[:n] + every[n + 1 :]) @ pieces[n]
-    return Blend(method, fit(every), out_of_fold, float(np.mean(fold_scores(metric, split, out_of_fold, folds))))
+    weights, held_out = fit(every), [fit(every[:n] + every[n + 1 :]) for n in every]
+    # Each part is scored whole under one set of weights, since blends under other weights are on other scales.
+    flattery = np.mean([held_out_score(weights, n) - held_out_score(held_out[n], n) for n in every])
+    if np.count_nonzero(weights) == 1 or flattery * metric.sign < 0:  # A blend of one trial is that trial.
+        flattery = np.float64(0)
+    out_of_fold = blended(weights)
+    fitted = np.mean(fold_scores(metric, split, out_of_fold, folds))
+    return Blend(method, weights, out_of_fold, float(fitted - flattery), held_out)
+
+
+def _ranks_by_fold(predictions: Floats, split: Split) -> Floats:
+    ranked = predictions.copy()
+    for rows in split.rows.values():
+        ranked[rows] = ranks(predictions[rows])
+    return ranked
 
 
 class _Climber:

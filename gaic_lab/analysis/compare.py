@@ -1,14 +1,12 @@
-"""Whether the difference between two trials is more than noise. The methods are in docs/intervals.md."""
+"""Comparing two trials: a verdict in words, and what else differs between them."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
+from gaic_lab.analysis.difference import Difference, difference
 from gaic_lab.analysis.predictions import OutOfFold
-from gaic_lab.analysis.scoring import row_variance
-from gaic_lab.arrays import Floats
 from gaic_lab.errors import InputError
 from gaic_lab.jobs.versions import describe_parts, differing_parts, unrecorded_caution, version_label
 from gaic_lab.spec.params import differences
@@ -18,67 +16,18 @@ from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.metrics import Metric
 
 MOST_RIVALS = 30
-# A pretraining's luck moves all folds alike, so one seed cannot show it. This allowance is from measured seeds.
-_UNSHARED_PRETRAINING = 2
-
-
-def margin(*parts: tuple[float, float]) -> float:
-    """Half of the 95 % interval for a sum of (variance, degrees of freedom) parts, by Satterthwaite's rule."""
-    total = sum(variance for variance, _ in parts)
-    doubt = sum(variance**2 / freedom for variance, freedom in parts)
-    return float(stdtrit(min(total**2 / doubt, 1e6) if doubt else 1e6, 0.975) * np.sqrt(total))
-
-
-@dataclass(frozen=True)
-class Difference:
-    delta: float
-    low: float
-    high: float
-    folds: list[int]
-    fold_deltas: list[float]
-    sees_seeds: bool
-    """Whether the interval includes the noise between seeds, which needs several."""
-
-    @property
-    def is_clear(self) -> bool:
-        return self.low > 0 or self.high < 0
-
-
-def _noise_of_mean(values: Floats, count: int | None = None) -> tuple[float, float]:
-    """For a mean of `count` such values, as `margin` takes it."""
-    return float(values.var(ddof=1)) / (count or len(values)), len(values) - 1
-
-
-def difference(a: OutOfFold, b: OutOfFold, metric: Metric) -> Difference:
-    """A − B, on the folds that both have run."""
-    folds = sorted(set(a.folds) & set(b.folds))
-    (scores_a, influence_a), (scores_b, influence_b) = a.measure(metric, folds), b.measure(metric, folds)
-    deltas = scores_a.mean(axis=0) - scores_b.mean(axis=0)
-    rows = row_variance((influence_a.mean(axis=0) - influence_b.mean(axis=0)) / len(folds), a.split), np.inf
-
-    seeds_a, seeds_b = scores_a.mean(axis=1), scores_b.mean(axis=1)
-    sees_seeds = max(len(seeds_a), len(seeds_b)) > 1
-    if not sees_seeds:
-        half = max(margin(rows), margin(_noise_of_mean(deltas)) if len(folds) > 1 else 0)
-        if a.pretrainings != b.pretrainings:
-            half *= _UNSHARED_PRETRAINING
-    elif list(a.by_seed) == list(b.by_seed):  # Under one seed, two recipes share some of their luck.
-        half = margin(rows, _noise_of_mean(seeds_a - seeds_b))
-    else:  # A trial with a single seed is taken to be as noisy as the other.
-        pairs = (seeds_a, seeds_b), (seeds_b, seeds_a)
-        half = margin(rows, *(_noise_of_mean(own if len(own) > 1 else other, len(own)) for own, other in pairs))
-    delta = float(deltas.mean())
-    return Difference(delta, delta - half, delta + half, folds, deltas.tolist(), sees_seeds)
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Trial A against trial B."""
+
     a: Trial
     b: Trial
     metric: Metric
     difference: Difference
     correlation: float | None
-    """Of their out-of-fold predictions. The lower, the more a blend gains."""
+    """The correlation of their out-of-fold predictions. The lower, the more a blend gains."""
 
     @property
     def names(self) -> tuple[str, str]:
@@ -113,6 +62,8 @@ class Comparison:
         found, (a, b) = self.difference, self.names
         if found.low == found.high == 0:
             return f"Trials {a} and {b} score exactly the same."
+        if found.missing:
+            return f"No verdict on trials {a} and {b}: {found.missing}."
         if not found.is_clear:
             return f"Trials {a} and {b} cannot be told apart: a difference this size could be noise."
         winner, loser = (a, b) if found.delta * self.metric.sign > 0 else (b, a)
@@ -121,9 +72,12 @@ class Comparison:
     @property
     def cautions(self) -> list[str]:
         found, cautions = self.difference, []
-        if not found.sees_seeds:
-            unseen = "training noise" if len(found.folds) == 1 else "noise that all folds share, such as pretraining's"
-            cautions.append(f"With one seed, the interval cannot see {unseen}; `gaic-lab study confirm` adds seeds.")
+        if found.missing and found.row_margin is not None:
+            cautions.append(f"The luck of the validation rows alone is worth ±{found.row_margin:.4f}.")
+        elif not found.missing and not found.sees_seeds:
+            cautions.append(
+                "With one seed, the interval cannot see noise that all folds share; `study confirm` adds seeds."
+            )
         cautions += unrecorded_caution([self.a.version, self.b.version])
         if not (self.a.is_whole and self.b.is_whole):
             cautions.append(f"Only the {len(found.folds)} fold(s) that both have run are compared.")
@@ -138,6 +92,8 @@ class Comparison:
             "delta": found.delta,
             "low": found.low,
             "high": found.high,
+            "missing": found.missing,
+            "row_margin": found.row_margin,
             "folds": found.folds,
             "fold_deltas": found.fold_deltas,
             "correlation": self.correlation,
@@ -148,7 +104,7 @@ class Comparison:
 
 
 def compare(workspace: Workspace, a: Trial, b: Trial, metric: Metric) -> Comparison:
-    """The trials are loaded in detail."""
+    """Compare two trials that ran on the same folds. They are loaded in detail."""
     if a.data.split_key != b.data.split_key:
         raise InputError(f"{a.full_name} and {b.full_name} ran on different data or folds")
     first = OutOfFold.load(workspace.artifacts, a)
@@ -159,13 +115,13 @@ def compare(workspace: Workspace, a: Trial, b: Trial, metric: Metric) -> Compari
     return Comparison(a, b, metric, found, correlation)
 
 
-def ties_with_best(workspace: Workspace, board: Leaderboard) -> dict[int, bool]:
-    """By id, for the leading trials: whether each cannot be told from the best."""
+def ties_with_best(workspace: Workspace, board: Leaderboard) -> dict[int, bool | None]:
+    """Whether each leading trial, by its id, could equal the best but for noise. None is for too little evidence."""
     leaders = in_detail(workspace, board.complete[:MOST_RIVALS])
     if not leaders:
         return {}
     best = OutOfFold.load(workspace.artifacts, leaders[0])
     return {
-        trial.id: not difference(best, OutOfFold.load(workspace.artifacts, trial, best.split), board.metric).is_clear
+        trial.id: difference(best, OutOfFold.load(workspace.artifacts, trial, best.split), board.metric).is_tie
         for trial in leaders
     }

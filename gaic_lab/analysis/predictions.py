@@ -6,7 +6,7 @@ import numpy as np
 
 from gaic_lab.analysis.scoring import answers, fold_scores
 from gaic_lab.arrays import Floats
-from gaic_lab.data.dataset import Split
+from gaic_lab.data.split import Split
 from gaic_lab.errors import InputError
 from gaic_lab.store.artifacts import Artifacts
 from gaic_lab.store.tables import Trial
@@ -22,7 +22,9 @@ class OutOfFold:
     by_seed: dict[int, Floats]
     """A probability for each train row; NaN where the row's fold has not been run."""
     pretrainings: frozenset[str] = frozenset()
-    """The keys of those behind it."""
+    """The keys of the pretraining jobs that its folds started from."""
+    has_recipe: bool = True
+    """Whether gaic-lab trained it from a recipe, unlike a reference or an import."""
 
     @classmethod
     def load(cls, artifacts: Artifacts, trial: Trial, split: Split | None = None) -> "OutOfFold":
@@ -33,8 +35,10 @@ class OutOfFold:
         by_seed = {seed: np.full(len(split.labels), np.nan) for seed in trial.seeds}
         for result in trial.fold_results:
             by_seed[result.seed][split.rows[result.fold]] = probability(artifacts.scores(result.job, "valid"))
-        pretrainings = frozenset(key for key, role in trial.jobs.items() if role == "pretraining")
-        return cls(split, sorted({result.fold for result in trial.fold_results}), by_seed, pretrainings)
+        pretrainings = frozenset(result.pretraining for result in trial.fold_results if result.pretraining)
+        return cls(
+            split, sorted({result.fold for result in trial.fold_results}), by_seed, pretrainings, trial.has_recipe
+        )
 
     @property
     def mean(self) -> Floats:

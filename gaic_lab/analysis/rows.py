@@ -7,8 +7,8 @@ import numpy as np
 from gaic_lab.analysis.blend import TOP
 from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.arrays import Floats, Ints
-from gaic_lab.data.dataset import Split
 from gaic_lab.data.label_issues import label_issues
+from gaic_lab.data.split import Split
 from gaic_lab.errors import InputError
 from gaic_lab.store.queries import Leaderboard, in_detail
 from gaic_lab.store.tables import Trial

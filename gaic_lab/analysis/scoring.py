@@ -3,21 +3,31 @@
 import numpy as np
 
 from gaic_lab.arrays import Floats, Ints
-from gaic_lab.data.dataset import Split
 from gaic_lab.data.folds import assign_folds
+from gaic_lab.data.split import Split
 from gaic_lab.hashing import stream
 from gaic_lab.tasks.binary import best_threshold, score
 from gaic_lab.tasks.metrics import Metric
 
 
-def cross_parts(split: Split, folds: list[int]) -> list[Ints]:
-    """Sets of rows, so that a choice fitted on the others can be scored on each: the folds, or a lone fold's halves."""
+def cross_parts(split: Split, folds: list[int], count: int = 2) -> list[Ints]:
+    """Sets of rows, so that a choice fitted on the others can be scored on each: the folds, or a lone fold's parts."""
     if len(folds) > 1:
         return [split.rows[fold] for fold in folds]
     rows = split.rows[folds[0]]
     groups = np.unique(split.groups[rows], return_inverse=True)[1]
-    half = assign_folds(groups, split.labels[rows], [0.5, 0.5], stream("halves"))
-    return [rows[half == 0], rows[half == 1]] if half.any() and not half.all() else [rows[::2], rows[1::2]]
+    part = assign_folds(groups, split.labels[rows], [1 / count] * count, stream("halves"))
+    part = part if len(np.unique(part)) == count else np.arange(len(rows)) % count
+    return [rows[part == n] for n in range(count)]
+
+
+def part_answers(metric: Metric, split: Split, predictions: Floats, parts: list[Ints], part: int) -> Floats:
+    """One part's predictions as the metric takes them, with any threshold chosen on the other parts."""
+    if not metric.hard:
+        return predictions[parts[part]]
+    others = np.concatenate(parts[:part] + parts[part + 1 :])
+    threshold = best_threshold(metric, split.labels[others], predictions[others])
+    return (predictions[parts[part]] > threshold).astype(np.float64)
 
 
 def answers(metric: Metric, split: Split, predictions: Floats, folds: list[int]) -> Floats:
@@ -26,8 +36,7 @@ def answers(metric: Metric, split: Split, predictions: Floats, folds: list[int])
         return predictions
     decided, parts = np.full(len(predictions), np.nan), cross_parts(split, folds)
     for n, rows in enumerate(parts):
-        others = np.concatenate(parts[:n] + parts[n + 1 :])
-        decided[rows] = predictions[rows] > best_threshold(metric, split.labels[others], predictions[others])
+        decided[rows] = part_answers(metric, split, predictions, parts, n)
     return decided
 
 
@@ -36,6 +45,7 @@ def fold_scores(metric: Metric, split: Split, predictions: Floats, folds: list[i
     return [score(metric, split.labels[split.rows[fold]], answered[split.rows[fold]]) for fold in folds]
 
 
-def row_variance(influence: Floats, split: Split) -> float:
-    """Rows that share a sentence are lucky together, so their influences add up before they are squared."""
-    return float(np.square(np.bincount(split.groups, influence)).sum())
+def threshold_of(metric: Metric, split: Split, predictions: Floats) -> float | None:
+    """The threshold at which to submit hard labels, from all the out-of-fold predictions. None for other metrics."""
+    known = ~np.isnan(predictions)
+    return best_threshold(metric, split.labels[known], predictions[known]) if metric.hard else None

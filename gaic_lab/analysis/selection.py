@@ -8,14 +8,13 @@ import numpy as np
 
 from gaic_lab.analysis.blend import Blend, Method, fit_blend
 from gaic_lab.analysis.predictions import OutOfFold
-from gaic_lab.analysis.scoring import fold_scores
+from gaic_lab.analysis.scoring import fold_scores, threshold_of
+from gaic_lab.analysis.sense import are_constant, doubt_about_import, shift
 from gaic_lab.arrays import Floats, Ints
-from gaic_lab.data.dataset import Split
 from gaic_lab.errors import InputError
-from gaic_lab.store.queries import Leaderboard, in_detail, ranked
+from gaic_lab.store.queries import Leaderboard, in_detail
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.tasks.binary import best_threshold
 
 
 @dataclass(frozen=True)
@@ -26,17 +25,31 @@ class Selection:
     members: list[tuple[Trial, float]]
     """The trials, each with its weight."""
     blend: Blend | None
+    out_of_fold: Floats
+    """The out-of-fold predictions of just what is submitted."""
     score: float
     threshold: float | None
     best_single: Trial
     """The best of the candidates, to set beside a blend."""
     single_score: float
     """That trial's score. Beside a blend it is taken, like the blend's, on predictions averaged over the seeds."""
+    warnings: list[str]
 
-    def answers(self, predictions: Sequence[Floats]) -> Floats | Ints:
-        """What to submit, given each member's test predictions."""
+    def answers(self, predictions: Sequence[Floats]) -> tuple[Floats | Ints, list[str]]:
+        """What to submit, given each member's test predictions, and any warnings about it.
+
+        Predictions that are the same for every row are refused, unless they are the constant reference's.
+        """
         blended = self.blend.apply(predictions) if self.blend else predictions[0]
-        return blended if self.threshold is None else (blended > self.threshold).astype(np.int64)
+        answers = blended if self.threshold is None else (blended > self.threshold).astype(np.int64)
+        if self.best_single.origin == "constant":
+            return answers, ["Every row gets the same answer, from the constant reference."]
+        if are_constant(blended):
+            raise InputError(f"every test row would get the prediction {blended[0]:.4g}, so nothing was written")
+        warnings = [f"Check the test file: {far}."] if (far := shift(self.out_of_fold, blended)) else []
+        if self.threshold is not None and are_constant(answers.astype(np.float64)):
+            warnings.append(f"Every row gets the answer {answers[0]}.")
+        return answers, warnings
 
 
 def choose(
@@ -46,11 +59,13 @@ def choose(
     method: Method | None,
     *,
     late: bool = False,
-    usable: Callable[[Trial], bool] = lambda trial: True,
+    references: bool = False,
+    obstacle: Callable[[Trial], str | None] = lambda trial: None,
 ) -> Selection:
     """The best of the `named` trials, or of the whole board; given a `method`, their blend.
 
-    A blend of the whole board leaves out the trials that are not `usable`.
+    With `references`, the best of the board may be a reference. A blend of the board leaves out each trial for which
+    `obstacle` gives a reason.
     """
     study, metric = board.study, board.metric
     if not late and study.format_key is None:
@@ -59,36 +74,69 @@ def choose(
         if fault := _unfit(trial, study, late):
             raise InputError(f"trial {board.name_of(trial)} {fault}")
     fit = [trial for trial in board.trials if not _unfit(trial, study, late)]
-    if not named and not any(trial.state == "complete" for trial in fit):
-        raise InputError(f"the study {study.name!r} has no complete trial to submit; see `gaic-lab leaderboard`")
-    candidates = ranked({trial.id: trial for trial in named or fit}.values(), metric)
-    candidates = in_detail(workspace, candidates if method else candidates[:1])
+    if named:
+        pool = list({trial.id: trial for trial in named}.values())
+    elif method:
+        pool = [trial for trial in fit if trial.origin != "constant"]
+    else:
+        pool = [trial for trial in fit if references or not trial.is_reference]
+    pool.sort(key=lambda trial: -metric.sign * (trial.score(metric) or 0))
 
-    candidates = list(filter(usable, candidates)) if method and not named else candidates
+    candidates, warnings = [], []
+    for trial in in_detail(workspace, pool) if method else (in_detail(workspace, [one])[0] for one in pool):
+        doubt = doubt_about_import(workspace, board, trial) if trial.origin == "import" else None
+        if doubt and named:
+            warnings.append(f"Trial {board.name_of(trial)} may score worse than it seems: {doubt}.")
+        if not named and (reason := doubt or (obstacle(trial) if method else None)):
+            warnings.append(f"Trial {board.name_of(trial)} is left out: {reason}.")
+            continue
+        candidates.append(trial)
+        if not method:
+            break
+    if not (candidates if named or references else [trial for trial in candidates if not trial.is_reference]):
+        reasons = "".join(f". {warning.removesuffix('.')}" for warning in warnings[:1])
+        raise InputError(
+            f"the study {study.name!r} has no complete trial to submit; see `gaic-lab leaderboard`{reasons}"
+        )
 
     split = workspace.artifacts.split(candidates[0].data_key)
     predictions = [OutOfFold.load(workspace.artifacts, trial, split).mean for trial in candidates]
     scores = [
         fmean(
-            fold_scores(metric, split, mean, list(split.rows))
-            if method and trial.seeds[1:]
-            else trial.fold_scores(metric)
+            fold_scores(metric, split, mean, list(split.rows)) if method and one.seeds[1:] else one.fold_scores(metric)
         )
-        for trial, mean in zip(candidates, predictions, strict=True)
+        for one, mean in zip(candidates, predictions, strict=True)
     ]
-    best, score = max(zip(candidates, scores, strict=True), key=lambda pair: metric.sign * pair[1])
-    if method is None:
-        return Selection(study, [(best, 1.0)], None, score, _threshold(study, split, predictions[0]), best, score)
-    blend = fit_blend(predictions, split, metric, method, use_all=bool(named))
-    members = [(trial, float(weight)) for trial, weight in zip(candidates, blend.weights, strict=True) if weight]
-    return Selection(study, members, blend, blend.score, _threshold(study, split, blend.out_of_fold), best, score)
+    best, single = max(zip(candidates, scores, strict=True), key=lambda pair: metric.sign * pair[1])
+    members, blend, out_of_fold, score = [(best, 1.0)], None, predictions[0], single
+    if method:
+        blend = fit_blend(predictions, split, metric, method, use_all=bool(named))
+        members = [(trial, float(weight)) for trial, weight in zip(candidates, blend.weights, strict=True) if weight]
+        out_of_fold, score = blend.out_of_fold, blend.score
+    warnings += _better_reference(board, [trial for trial in fit if trial.is_reference], score)
+    threshold = threshold_of(metric, split, out_of_fold)
+    return Selection(study, members, blend, out_of_fold, score, threshold, best, single, warnings)
+
+
+def _better_reference(board: Leaderboard, references: list[Trial], score: float) -> list[str]:
+    """A warning, if one of the references scores better than `score`."""
+    metric = board.metric
+    best = max(references, key=lambda trial: metric.sign * (trial.score(metric) or 0), default=None)
+    if best is None or metric.sign * ((best.score(metric) or 0) - score) < 1e-9:
+        return []
+    return [
+        f"The {best.name} reference scores better: {metric.label} {best.score(metric):.5f} against {score:.5f}. "
+        f"`--trial {best.name}` submits it."
+    ]
 
 
 def can_submit(board: Leaderboard) -> bool:
-    return board.study.format_key is not None and any(not _unfit(trial, board.study, False) for trial in board.complete)
+    """Whether the study has a test file, and a trial or a reference with predictions for it."""
+    return board.study.format_key is not None and any(not _unfit(trial, board.study, False) for trial in board.trials)
 
 
 def _unfit(trial: Trial, study: Study, late: bool) -> str | None:
+    """Why the trial cannot be submitted for the study, or None if it can."""
     if trial.data.split_key != study.data.split_key:
         return f"ran on different data or folds than the study {study.name!r} has now"
     if not trial.is_whole:
@@ -98,8 +146,3 @@ def _unfit(trial: Trial, study: Study, late: bool) -> str | None:
     if trial.data.test_key != study.data.test_key:
         return "ran with another test file; score this one with `submit --test FILE`"
     return None
-
-
-def _threshold(study: Study, split: Split, predictions: Floats) -> float | None:
-    known = ~np.isnan(predictions)
-    return best_threshold(study.metric, split.labels[known], predictions[known]) if study.metric.hard else None

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Across, AnyStudy, Csv, Json, StudyName, TrialName, workspace
+from gaic_lab.cli.parameters import Across, AnyStudy, Csv, Force, Json, StudyName, TrialName, workspace
 from gaic_lab.errors import InputError
 
 
@@ -78,16 +78,18 @@ def labels(
     study: StudyName,
     top: Annotated[int, Option(min=1, help="Rows in the table; JSON and CSV have them all.")] = 20,
     out: Annotated[Path | None, Option(help="Write them all to this CSV file, for a spreadsheet.")] = None,
+    force: Force = False,
     as_json: Json = False,
     as_csv: Csv = False,
 ) -> None:
     """List the train rows most likely to be mislabelled."""
+    from gaic_lab.cli.progress import reporter
     from gaic_lab.display import number
     from gaic_lab.lab.judge import suspect_labels
 
     if out and (as_json or as_csv):
         raise InputError("--out writes a file, and --json and --csv print; choose one")
-    rows = suspect_labels(workspace(), study, out)
+    rows = suspect_labels(workspace(), study, reporter(to_stderr=as_json or as_csv), out, force=force)
     if out:
         say(f"Wrote {out}: {len(rows):,} rows.")
     elif not emit(rows, as_json, as_csv):

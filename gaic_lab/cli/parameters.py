@@ -28,6 +28,10 @@ TrialName = Annotated[str | None, Option("--trial", metavar="N", help="By defaul
 TrialNumber = Annotated[str, Argument(metavar="N", help="The trial.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV and nothing else.")]
+Force = Annotated[bool, Option("--force", help="Overwrite a file that gaic-lab did not write.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask.")]
+Encoding = Annotated[str | None, Option(help="If not UTF-8 or UTF-16: gb18030, cp1252 …")]
+TestHeader = Annotated[bool | None, Option(help="Whether the test file's first row names the columns.")]
 Across = Annotated[bool, Option("--across", help="Take in every study that has the same data and folds.")]
 
 _RUNNING = {

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Csv, Json, StudyName, trains, workspace
+from gaic_lab.cli.parameters import Csv, Encoding, Json, StudyName, TestHeader, TrialNumber, Yes, trains, workspace
 
 if TYPE_CHECKING:
     from gaic_lab.execution.options import Options
@@ -17,7 +17,7 @@ def inspect_data(
     file: Path,
     columns: Annotated[str | None, Option(metavar="A,B[,LABEL[,ID]]", help="Names, or numbers from 1.")] = None,
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
-    encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16, GB18030 or cp1252.")] = None,
+    encoding: Encoding = None,
     as_json: Json = False,
     as_csv: Csv = False,
 ) -> None:
@@ -47,7 +47,8 @@ def init(
     minutes: Annotated[float, Option(min=0.1, help="The time to size the study for.")] = 30,
     columns: Annotated[str | None, Option(metavar="A,B[,LABEL[,ID]]", help="Names, or numbers from 1.")] = None,
     header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
-    encoding: Annotated[str | None, Option(help="If not UTF-8, UTF-16, GB18030 or cp1252.")] = None,
+    encoding: Encoding = None,
+    test_header: TestHeader = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Write studies/NAME.toml, sized to the data and this machine."""
@@ -58,7 +59,9 @@ def init(
 
     here, options = workspace(), Options(device=device, reporter=reporter(to_stderr=False))
     data = {"train": train, "test": test, "sample_submission": sample_submission, **_reading(columns, header, encoding)}
-    path, size = init_study(here, name, data, options, base=base, metric=metric, minutes=minutes)
+    path, size = init_study(
+        here, name, data | {"test_header": test_header}, options, base=base, metric=metric, minutes=minutes
+    )
     say(f"Wrote {here.shorten(path)}: {size.trials} trial(s), about {duration(size.seconds)} on this machine.")
     say(f"Run it with: gaic-lab study run {here.shorten(path)}")
 
@@ -71,7 +74,7 @@ def run(
     minutes: Annotated[float | None, Option(help="Stop after this long, instead of search.minutes.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Run or resume a study, and write the best trial's submission."""
+    """Run or resume a study, and write the best submission that it has."""
     from gaic_lab.cli.views import show_leaderboard
     from gaic_lab.lab.run import run_study
     from gaic_lab.lab.submit import can_submit, submit
@@ -81,7 +84,7 @@ def run(
         say()
         show_leaderboard(board, top=20)
     if can_submit(board):
-        options.reporter.say(submit(here, board.study.name, [], options).summary()[0])
+        options.reporter.say(submit(here, board.study.name, [], options, references=True).summary()[0])
 
 
 def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:
@@ -99,7 +102,7 @@ def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:
     return table([column.replace("_", " ") for column in columns], rows)
 
 
-def delete(study: StudyName, yes: Annotated[bool, Option("--yes", "-y", help="Do not ask.")] = False) -> None:
+def delete(study: StudyName, yes: Yes = False) -> None:
     """Delete a study's trials and its log of submissions. Its file and the submissions' files stay."""
     from gaic_lab.lab.browse import find_study
     from gaic_lab.lab.cleanup import delete_study
@@ -111,8 +114,21 @@ def delete(study: StudyName, yes: Annotated[bool, Option("--yes", "-y", help="Do
     say(f"Deleted {name}. `gaic-lab gc` frees its disk space.")
 
 
+def drop(study: StudyName, trial: TrialNumber, yes: Yes = False) -> None:
+    """Delete one trial."""
+    from gaic_lab.lab.browse import find_trial
+    from gaic_lab.lab.cleanup import drop_trial
+
+    found = find_trial(here := workspace(), study, trial)
+    if not yes:
+        typer.confirm(f"Delete trial {found.name} of {found.study.name}?", abort=True)
+    drop_trial(here, study, trial)
+    say(f"Dropped trial {found.name}. `gaic-lab gc` frees its disk space.")
+
+
 def gc(
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be freed.")] = False,
+    unknown: Annotated[bool, Option("--unknown", help="Also free files that the database has never named.")] = False,
     as_json: Json = False,
     as_csv: Csv = False,
 ) -> None:
@@ -122,7 +138,9 @@ def gc(
     from gaic_lab.display import size
     from gaic_lab.lab.cleanup import collect_garbage
 
-    usages = collect_garbage(workspace(), delete=not dry_run)
+    usages = collect_garbage(workspace(), delete=not dry_run, unknown=unknown)
     if not emit(list(map(asdict, usages)), as_json, as_csv):
         columns = ["artifacts", "kept>", "to free>" if dry_run else "freed>", "files>"]
         table(columns, [(u.kind, size(u.kept_bytes), size(u.spare_bytes), u.spare_files) for u in usages])
+        if strangers := sum(usage.unknown_bytes for usage in usages):
+            say(f"{size(strangers)} are kept because this database has never named them; --unknown frees them.")

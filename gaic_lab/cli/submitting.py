@@ -6,7 +6,18 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Across, AnyStudy, Csv, Json, StudyName, trains, workspace
+from gaic_lab.cli.parameters import (
+    Across,
+    AnyStudy,
+    Csv,
+    Encoding,
+    Force,
+    Json,
+    StudyName,
+    TestHeader,
+    trains,
+    workspace,
+)
 from gaic_lab.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,12 +36,15 @@ def submit(
     across: Across = False,
     test: Annotated[Path | None, Option(help="Score this file instead, with the stored models.")] = None,
     sample_submission: Annotated[Path | None, Option(help="The example that goes with --test.")] = None,
+    test_header: TestHeader = None,
+    encoding: Encoding = None,
     out: Annotated[Path | None, Option(help="By default, a new file in submissions/.")] = None,
     zipped: Annotated[bool, Option("--zip", help="Also zip it, as Tianchi wants.")] = False,
+    force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a submission from a trial or a blend."""
-    from gaic_lab.lab.submit import submit
+    from gaic_lab.lab.submit import late_file, submit
 
     names = [name for given in trials or [] for name in given.split(",")]
     if len(names) == 1 if blend or method else len(names) > 1:
@@ -42,10 +56,10 @@ def submit(
         options,
         blend=method or ("hill" if blend else None),
         across=across,
-        test=test,
-        sample=sample_submission,
+        late=late_file(test, sample_submission, test_header, encoding),
         out=out,
         zipped=zipped,
+        force=force,
     )
     if not emit(submitted.record(), as_json):
         say("\n".join(submitted.summary()))

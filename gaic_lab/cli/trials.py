@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Csv, Json, StudyName, TrialName, TrialNumber, trains, workspace
+from gaic_lab.cli.parameters import Csv, Force, Json, StudyName, TrialName, TrialNumber, trains, workspace
 from gaic_lab.errors import InputError
 
 if TYPE_CHECKING:
@@ -45,7 +45,8 @@ def try_recipe(
     )
     if not emit(trial_record(trial, trial.study.metric), as_json) and result:
         gap = result.difference
-        say(f"{result.verdict} {gap.delta:+.4f}, 95 % interval {interval(gap.low, gap.high)}.")
+        within = "" if gap.missing else f", 95 % interval {interval(gap.low, gap.high)}"
+        say(f"{result.verdict} The difference is {gap.delta:+.4f}{within}.")
         show_cautions(result.cautions)
 
 
@@ -64,7 +65,8 @@ def ablate(
         gaps = [(name, result.b.name, result.difference) for name, result in results.items()]
         rows = [(name, b, number(gap.delta, signed=True), interval(gap.low, gap.high)) for name, b, gap in gaps]
         table(["trick", "trial without it>", f"adds to trial {whole.name}>", "95 % interval"], rows)
-        show_cautions(caution for result in results.values() for caution in result.cautions)
+        withheld = [f"Where there is no interval, {gap.missing}." for _, _, gap in gaps if gap.missing]
+        show_cautions([*withheld, *(caution for result in results.values() for caution in result.cautions)])
 
 
 @trains
@@ -119,12 +121,13 @@ def export(
     model: Annotated[Path | None, Option(help="A folder for transformers, with one fold's model.")] = None,
     fold: Annotated[int | None, Option(help="For --model. By default, the first.")] = None,
     pretrained: Annotated[Path | None, Option(help="A folder for transformers, with the MLM model.")] = None,
+    force: Force = False,
 ) -> None:
     """Write out a trial's out-of-fold predictions, recipe or model."""
     from gaic_lab.lab.export import export_trial
 
     wanted = {"oof": oof, "recipe": recipe, "model": model, "pretrained": pretrained}
-    for path in export_trial(workspace(), study, trial, options, fold=fold, **wanted):
+    for path in export_trial(workspace(), study, trial, options, fold=fold, force=force, **wanted):
         say(f"Wrote {path}.")
 
 
@@ -135,7 +138,8 @@ def import_predictions(
     note: Annotated[str, Option(help="To keep with the trial.")] = "",
 ) -> None:
     """Take in a teammate's predictions as a trial, to compare and blend."""
+    from gaic_lab.cli.progress import reporter
     from gaic_lab.lab.imports import import_trial
 
-    trial = import_trial(workspace(), study, oof, test, note)
+    trial = import_trial(workspace(), study, oof, test, reporter(to_stderr=False), note)
     say(f"Imported as trial {trial.name}: {trial.study.metric.label} {trial.score(trial.study.metric):.5f}.")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.dataset import Texts
+from gaic_lab.data.texts import Texts
 from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.spec.settings import MAX_PAIR_TOKENS
 

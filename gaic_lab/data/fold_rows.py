@@ -1,10 +1,16 @@
-"""What one fold's job is told about the train file."""
+"""What one fold's job is told about the train file, and which pairs it must never train on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
-from gaic_lab.arrays import Ints, Labels
-from gaic_lab.hashing import digest
+import numpy as np
+
+from gaic_lab.arrays import Ints, Labels, Mask
+from gaic_lab.data.folds import assign_folds, group_rows, unordered
+from gaic_lab.data.split import Split
+from gaic_lab.data.texts import Texts
+from gaic_lab.hashing import digest, stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,7 +20,50 @@ class FoldRows:
     train: Ints
     labels: Labels
     valid: Ints
+    held_out: Ints
+    """The validation pairs, as `unordered` numbers their sentences' identities. An inner split adds its own."""
+    pairs: Ints
+    """[rows, 2] the sentence numbers of every row of the train file."""
+    identities: Ints
+    """See `Texts.identities`."""
+    empty: int | None
+    _inner: dict[int, list[Self]] = field(default_factory=dict, init=False)
 
     @cached_property
     def key(self) -> str:
         return digest(self.train, self.labels, self.valid)
+
+    def holds_out(self, pairs: Ints) -> Mask:
+        """Which of `pairs` are validation pairs, in either order or another spelling. None may train with a label."""
+        return np.isin(unordered(self.identities[pairs]), self.held_out)
+
+    def validating(self, chosen: Mask) -> Self:
+        """The fold that validates on the `chosen` ones of this one's training rows. Their copies are left out too."""
+        valid = self.train[chosen]
+        held_out = np.union1d(self.held_out, unordered(self.identities[self.pairs[valid]]))
+        fold = replace(self, valid=valid, held_out=held_out)
+        trains = ~fold.holds_out(self.pairs[self.train])
+        return replace(fold, train=self.train[trains], labels=self.labels[trains])
+
+    @cached_property
+    def is_exposed(self) -> bool:
+        """Whether the train file's other rows hold both sentences of a validation pair, which could be derived."""
+        trained = np.zeros(len(self.identities), dtype=bool)
+        trained[self.identities[np.delete(self.pairs, self.valid, axis=0)]] = True
+        return bool(trained[self.identities[self.pairs[self.valid]]].all(axis=1).any())
+
+    def inner_splits(self, count: int) -> list[Self]:
+        """The training rows in `count` grouped folds of their own."""
+        if count not in self._inner:
+            pairs = self.identities[self.pairs[self.train]]
+            groups, _ = group_rows(pairs, self.labels, len(pairs) // count, self.empty)
+            folds = assign_folds(groups, self.labels, [1 / count] * count, stream("inner folds"))
+            self._inner[count] = [self.validating(folds == fold) for fold in range(count)]
+        return self._inner[count]
+
+
+def deal_rows(texts: Texts, split: Split) -> dict[int, FoldRows]:
+    """Each fold's rows. This is where labels are dealt out: to each fold, those of its training rows."""
+    rows = np.arange(texts.train_rows)
+    whole = FoldRows(rows, split.labels, rows[:0], rows[:0], texts.pairs[rows], texts.identities, texts.empty)
+    return {fold: whole.validating(split.folds == fold) for fold in split.rows}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from gaic_lab.arrays import Ints
+from gaic_lab.arrays import Ints, Labels
 
 NEVER_VALIDATED = -1
 """The fold of a row that trains every model: outside the hold-out, or in a fold that is not run."""
@@ -25,17 +25,23 @@ def unordered(pairs: Ints) -> Ints:
     return pairs.min(axis=1) << 32 | pairs.max(axis=1)
 
 
-def group_rows(pairs: Ints, largest: int, empty: int | None = None) -> tuple[Ints, int]:
+def group_rows(pairs: Ints, labels: Labels, largest: int, empty: int | None = None) -> tuple[Ints, int]:
     """Each row's group, and the number of rows in components that had to be split.
 
-    A group is a connected component of shared sentences. One of more than `largest` rows falls apart into single
-    pairs, each still with its repeats and mirror images. The `empty` sentence connects nothing.
+    A group is a connected component of shared sentences. One of more than `largest` rows is split between its clusters
+    of matching sentences, so that no fold's matches follow from another's. A cluster that is itself too large falls
+    apart into single pairs, each still with its repeats and mirror images. The `empty` sentence connects nothing.
     """
-    edges = np.where(pairs == empty, pairs[:, ::-1], pairs)
-    component = components(edges, int(pairs.max()) + 1)[edges[:, 0]]
-    too_big = np.bincount(component)[component] > largest
-    groups = np.where(too_big, -1 - unordered(pairs), component)
-    return np.unique(groups, return_inverse=True)[1], int(too_big.sum())
+    edges, size = np.where(pairs == empty, pairs[:, ::-1], pairs), int(pairs.max()) + 1
+    groups = components(edges, size)[edges[:, 0]]
+    too_big = np.bincount(groups)[groups] > largest
+    split_rows = int(too_big.sum())
+    if split_rows:
+        clusters = components(edges[labels == 1], size)[edges]
+        for finer in (unordered(clusters), unordered(pairs)):
+            groups = np.unique(np.where(too_big, -1 - finer, groups), return_inverse=True)[1]
+            too_big = np.bincount(groups)[groups] > largest
+    return np.unique(groups, return_inverse=True)[1], split_rows
 
 
 def assign_folds(groups: Ints, labels: NDArray[np.int8], shares: Sequence[float], rng: np.random.Generator) -> Ints:

@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from gaic_lab.data.columns import Names, find_layout, parse_label
+from gaic_lab.data.column_names import Names, parse_label
+from gaic_lab.data.columns import find_layout
+from gaic_lab.data.header import TrainFile, repeated_headers
 from gaic_lab.data.table import MAX_CELL_CHARACTERS, read_table
 from gaic_lab.errors import InputError
 from gaic_lab.hashing import digest
@@ -17,20 +19,30 @@ from gaic_lab.spec.settings import ReadingSettings
 
 @dataclass(frozen=True)
 class Pairs:
+    """The rows of one file."""
+
     a: list[str]
     b: list[str]
     labels: NDArray[np.int8] | None = None
     ids: list[str] | None = None
     folds: list[str] | None = None
-    form: str = ""
+    kind: str = ""
+    """How the file is laid out, such as `tab-separated`."""
     header: Sequence[str] = ()
     columns: Names = field(default_factory=dict)
     """The name, or else the number, of the column that each role was read from."""
     skipped: Sequence[int] = ()
-    """Lines that held no pair: a title, or nothing but delimiters."""
+    """The lines that held no pair: a title, a repeated header, or nothing but delimiters."""
 
     def __len__(self) -> int:
         return len(self.a)
+
+    def describe(self) -> str:
+        """The rows and columns that were read, in words."""
+        roles = [role for role in ("a", "b", "label", "id", "fold") if role in self.columns]
+        read = ", ".join(f"{role} = {'' if self.header else 'column '}{self.columns[role]!r}" for role in roles)
+        ignored = ", ".join(repr(name) for name in self.header if name and name not in self.columns.values())
+        return f"{len(self):,} rows; {read}" + (f"; not read: {ignored}" if ignored else "")
 
     @property
     def fingerprint(self) -> str:
@@ -43,15 +55,20 @@ def are_ids(sentences: Iterable[str]) -> bool:
 
 
 def read_pairs(
-    path: Path, reading: ReadingSettings | None = None, *, labelled: bool | None = None, like: Names | None = None
+    path: Path,
+    reading: ReadingSettings | None = None,
+    *,
+    labelled: bool | None = None,
+    train: TrainFile | None = None,
+    answers: int | None = None,
 ) -> Pairs:
     """Read every row or refuse the file. Labels are required if `labelled`, and never read if it is False.
 
-    `like` is the train file's `columns`, for a file that goes with it.
+    `train` describes the train file that this one goes with, and `answers` counts the sample submission's rows.
     """
     reading = reading or ReadingSettings()
     table = read_table(path, reading.encoding)
-    layout = find_layout(table, reading, labelled, like or {})
+    layout = find_layout(table, reading, labelled, train or TrainFile(), answers)
     roles = {role: n for role, n in layout.roles.items() if role != "label" or labelled is not False}
 
     # Where only its position ties a row to its prediction, a row of empty cells must keep its place.
@@ -60,10 +77,11 @@ def read_pairs(
     last = next((n for n in reversed(range(len(table.rows))) if is_bare or "".join(table.rows[n]).strip()), 0)
     positional = range(0 if {"id", "label"} & set(roles) else last + 1)
     skipped = table.lines[: max(0, layout.start - 1)] if not table.keyed else []
-    kept = []
+    strict = labelled is False and reading.test_header is None
+    kept, repeats = [], repeated_headers(table, layout.start, layout.header, strict=strict)
     for n in range(layout.start, len(table.rows)):
         row = table.rows[n]
-        if not row[0].strip() and not "".join(row).strip() and n not in positional:
+        if n in repeats or (not row[0].strip() and not "".join(row).strip() and n not in positional):
             skipped.append(table.lines[n])
         elif len(row) != layout.width and (len(row) <= max(roles.values()) or "".join(row[layout.width :]).strip()):
             hint = "" if layout.header or n else "; if this is a title, remove it or add a header under it"
@@ -99,4 +117,4 @@ def read_pairs(
 
     header = layout.header or ()
     names: Names = {role: header[n] if header else n + 1 for role, n in sorted(roles.items())}
-    return Pairs(cells["a"], cells["b"], labels, cells.get("id"), cells.get("fold"), table.form, header, names, skipped)
+    return Pairs(cells["a"], cells["b"], labels, cells.get("id"), cells.get("fold"), table.kind, header, names, skipped)

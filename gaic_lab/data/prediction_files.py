@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from gaic_lab.arrays import Floats
-from gaic_lab.data.columns import plain_name
-from gaic_lab.data.dataset import Split
+from gaic_lab.data.column_names import plain_name
 from gaic_lab.data.folds import NEVER_VALIDATED
+from gaic_lab.data.split import Split
 from gaic_lab.data.submission_format import SubmissionFormat, read_answers
 from gaic_lab.data.table import TextTable, read_table
 from gaic_lab.errors import InputError
@@ -29,9 +29,9 @@ def _check_probabilities(table: TextTable, start: int, values: Floats, needed: n
         raise table.fault(start + int(bad[0]), "the prediction should be a probability, from 0 to 1")
 
 
-def read_out_of_fold(path: Path, split: Split) -> Floats:
+def read_out_of_fold(path: Path, split: Split, encoding: str | None) -> Floats:
     """A probability for each train row, from a file in the form that `study export --oof` writes."""
-    table = read_table(path)
+    table = read_table(path, encoding)
     names = [plain_name(name) for name in table.rows[0]]
     rows, count = table.rows[1:], len(split.labels)
     if not {"fold", "prediction"} <= set(names):
@@ -56,10 +56,10 @@ def read_out_of_fold(path: Path, split: Split) -> Floats:
     return columns["prediction"][np.argsort(order)]
 
 
-def read_test_predictions(path: Path, submission_format: SubmissionFormat) -> Floats:
+def read_test_predictions(path: Path, layout: SubmissionFormat, encoding: str | None) -> Floats:
     """A probability for each test row, in the test file's order, from a file in the form of a submission."""
-    answers = read_answers(path)
-    lines = answers.order(submission_format.ids, len(submission_format.order))
+    answers = read_answers(path, encoding)
+    lines = answers.order(layout.ids, len(layout.order))
     values = _numbers(answers.table, answers.start, answers.values, "prediction")
     _check_probabilities(answers.table, answers.start, values)
-    return values[np.argsort(submission_format.order[lines] if answers.ids else lines)]
+    return values[np.argsort(layout.order[lines] if answers.ids else lines)]

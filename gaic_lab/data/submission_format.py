@@ -1,6 +1,7 @@
 """The form of a submission: its header, its ids and its order."""
 
 import csv
+import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,57 +9,64 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gaic_lab.arrays import Ints
+from gaic_lab.arrays import Floats, Ints
 from gaic_lab.data.pairs import Pairs
 from gaic_lab.data.table import TextRow, TextTable, read_table, usual_width
 from gaic_lab.errors import InputError, RunError
-from gaic_lab.files import written_whole
 from gaic_lab.hashing import digest
 
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|true|false", re.IGNORECASE)
+_WHOLE = re.compile(r"[-+]?\d+|true|false", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class SubmissionFormat:
+    """The lines of a submission, but for their answers."""
+
     header: list[str] | None
     ids: list[str] | None
-    """In the submission's order."""
+    """The ids, in the submission's order."""
     order: Ints
     """The test row that each line answers."""
+    whole_numbers: bool = False
+    """Whether the sample's answers are all whole numbers, as they are where a contest wants labels."""
 
     @cached_property
     def key(self) -> str:
-        return digest(self.header, self.ids, self.order)
+        return digest(self.header, self.ids, self.order, *["whole numbers"] * self.whole_numbers)
 
-    def in_manner_of(self, usual: "SubmissionFormat") -> "SubmissionFormat":
-        """For a late test file: the same contest wants the same header, and row numbers if it had them."""
-        ids = self.ids
+    def in_manner_of(self, usual: "SubmissionFormat", *, binding: bool) -> "SubmissionFormat":
+        """This format of a late file, made like the `usual` one: the same header, and row numbers if it had them.
+
+        A `binding` format is the contest's sample. It decides whether there are ids, whatever the late file has.
+        """
+        ids = None if binding and not usual.ids else self.ids
         for first in (0, 1):
             if not ids and usual.ids and set(usual.ids) == set(map(str, range(first, first + len(usual.ids)))):
                 ids = [str(first + row) for row in self.order]
-        return SubmissionFormat(usual.header, ids, self.order) if bool(usual.ids) == bool(ids) else self
+        if bool(usual.ids) == bool(ids):
+            return SubmissionFormat(usual.header, ids, self.order, usual.whole_numbers)
+        if binding:
+            raise InputError("the study's sample submission has ids, but this file has none; give --sample-submission")
+        return self
 
-    def write(self, path: Path, predictions: NDArray[np.float64] | NDArray[np.int64]) -> None:
-        """Write predictions, given in the test file's order, and read them back before they take the name `path`."""
-        values = predictions[self.order]
-        delimiter = "\t" if path.suffix == ".tsv" else ","
-        with written_whole(path) as scratch:
-            with scratch.open("w", encoding="utf-8", newline="") as file:
-                writer = csv.writer(file, delimiter=delimiter, lineterminator="\n")
-                writer.writerows([self.header] if self.header else [])
-                writer.writerows(zip(*([self.ids] if self.ids else []), values.tolist(), strict=True))
-            with scratch.open(encoding="utf-8", newline="") as file:
-                rows = list(map(tuple, csv.reader(file, delimiter=delimiter)))[bool(self.header) :]
-            read = np.array([row[-1] for row in rows], dtype=np.float64)
-            same_ids = self.ids is None or [row[0] for row in rows] == self.ids
-            if not (same_ids and np.array_equal(read, values) and np.isfinite(read).all()):
-                raise RunError(f"{path}: not written, since it did not read back as finite predictions in order")
+    def render(self, answers: Floats | Ints, delimiter: str) -> bytes:
+        """The submission for answers in the test file's order. It is read back and checked first."""
+        values, text = answers[self.order], io.StringIO()
+        writer = csv.writer(text, delimiter=delimiter, lineterminator="\n")
+        writer.writerows([self.header] if self.header else [])
+        writer.writerows(zip(*([self.ids] if self.ids else []), values.tolist(), strict=True))
+        rows = list(map(tuple, csv.reader(io.StringIO(text.getvalue()), delimiter=delimiter)))[bool(self.header) :]
+        read = np.array([row[-1] for row in rows], dtype=np.float64)
+        same_ids = self.ids is None or [row[0] for row in rows] == self.ids
+        if not (len(answers) == len(values) and same_ids and np.array_equal(read, values) and np.isfinite(read).all()):
+            raise RunError("the submission was not written, since it did not read back as finite predictions in order")
+        return text.getvalue().encode()
 
 
 def plain_format(test: Pairs) -> SubmissionFormat:
-    """Where there is no sample: the test file's ids under a header or, with no ids, the predictions alone."""
+    """The format with no sample: the test file's ids under a header or, with no ids, the predictions alone."""
     name = test.columns.get("id")
     header = [name if name and isinstance(name, str) else "id", "prediction"]
     return SubmissionFormat(header if test.ids else None, test.ids, np.arange(len(test)))
@@ -99,7 +107,7 @@ def read_answers(path: Path, encoding: str | None = None) -> Answers:
         width -= 1  # Spreadsheets leave empty columns on the right.
     kept = [n for n, row in enumerate(table.rows) if "".join(row).strip()]
     table = TextTable(
-        path, table.form, [tuple(map(str.strip, table.rows[n])) for n in kept], [table.lines[n] for n in kept]
+        path, table.kind, [tuple(map(str.strip, table.rows[n])) for n in kept], [table.lines[n] for n in kept]
     )
 
     def has_value(row: TextRow) -> bool:
@@ -119,8 +127,7 @@ def read_answers(path: Path, encoding: str | None = None) -> Answers:
     return Answers(table, header and header[index:], start, ids, [row[width - 1] for row in rows])
 
 
-def sample_format(path: Path, test: Pairs, encoding: str | None = None) -> SubmissionFormat:
-    sample = read_answers(path, encoding)
-    return SubmissionFormat(
-        list(sample.header) if sample.header else None, sample.ids, sample.order(test.ids, len(test))
-    )
+def sample_format(sample: Answers, test: Pairs) -> SubmissionFormat:
+    """The format that a sample submission shows, for the rows of `test`."""
+    header, order = list(sample.header) if sample.header else None, sample.order(test.ids, len(test))
+    return SubmissionFormat(header, sample.ids, order, all(map(_WHOLE.fullmatch, set(sample.values))))

@@ -19,7 +19,7 @@ def summarise(pairs: Pairs) -> dict[str, Any]:
     return {
         "rows": len(pairs),
         "positives": None if pairs.labels is None else int(pairs.labels.sum()),
-        "form": pairs.form,
+        "form": pairs.kind,
         "header": bool(pairs.header),
         "columns": pairs.columns,
         "tokens": "ids" if ids else "text",

@@ -15,6 +15,10 @@ from gaic_lab.files import read_text
 DELIMITERS = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
 MAX_CELL_CHARACTERS = 100_000
 _SAMPLE_LINES = 200
+_ENCODING_ADVICE = (
+    "save it as UTF-8 CSV, or give its encoding as data.encoding or --encoding: "
+    "gb18030 for Chinese Excel, cp1252 for Western Excel"
+)
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 TextRow = tuple[str, ...]
@@ -22,8 +26,11 @@ TextRow = tuple[str, ...]
 
 @dataclass(frozen=True)
 class TextTable:
+    """A file's rows, before any is known to be a header."""
+
     path: Path
-    form: str
+    kind: str
+    """How the file is laid out, such as `tab-separated` or `JSON`."""
     rows: list[TextRow]
     lines: list[int]
     """The line on which each row starts."""
@@ -36,7 +43,7 @@ class TextTable:
 
 def read_table(path: Path, encoding: str | None = None) -> TextTable:
     """Every row that is not a blank line. Rows may differ in width; cells keep their outer spaces."""
-    text = unicodedata.normalize("NFC", read_text(path, encoding))
+    text = unicodedata.normalize("NFC", read_text(path, encoding, _ENCODING_ADVICE))
     if not text or text.isspace():
         raise InputError(f"{path}: the file is empty")
     if re.match(r'\s*\{\s*"', text) or path.suffix.lower() in (".json", ".jsonl", ".ndjson"):

@@ -23,6 +23,8 @@ def split_tokens(sentence: str, ids: bool) -> list[str]:
 
 @dataclass(frozen=True)
 class Vocabulary:
+    """The numbers of a model's tokens."""
+
     size: int
     """Rows of the embedding table. Tokens numbered from here on embed as `unk`, yet still tell one from another."""
     words: Sequence[str] = ()
@@ -37,6 +39,8 @@ class Vocabulary:
     yes: int = 6
     middle_seps: int = 1
     """Separators between the two sides: RoBERTa's family has two."""
+    lowercase: bool = False
+    """Whether a pretrained tokenizer is made to lower the case, against its own configuration."""
 
     def rows(self, tokens: Ints) -> Ints:
         """Each token's row in the embedding table."""

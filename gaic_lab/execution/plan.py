@@ -6,7 +6,7 @@ from functools import cached_property
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.training_job import TrainingJob
-from gaic_lab.jobs.versions import CORE, Version, base_part, trick_part
+from gaic_lab.jobs.versions import AS_GIVEN, CORE, Version, base_part, tokenizer_part, trick_part
 from gaic_lab.spec.params import Params
 from gaic_lab.store.tables import Role
 
@@ -24,6 +24,8 @@ class Plan:
     """A digest that is equal where two plans on the same data have the same jobs, precision aside."""
     folds: dict[int, dict[int, Job]]
     """The jobs by fold, then by seed."""
+    lowercased: bool = False
+    """Whether the text is lower-cased for a base whose tokenizer would have read its capitals as unknown."""
 
     @property
     def jobs(self) -> list[Job]:
@@ -52,6 +54,7 @@ class Plan:
             version |= {trick_part(name): str(job.trick_version(name)) for name in job.tricks}
             if job.base_version:
                 version[base_part(job.model.base, job.model.counts, job.model.corpus)] = job.base_version
+                version[tokenizer_part(job.model.base)] = "lowercased" if self.lowercased else AS_GIVEN
         return dict(sorted(version.items()))
 
     @property

@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import Self, cast
 
-import numpy as np
-
-from gaic_lab.data.dataset import Split, Texts
-from gaic_lab.data.fold_rows import FoldRows
+from gaic_lab.data.fold_rows import FoldRows, deal_rows
+from gaic_lab.data.split import Split
+from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError
 from gaic_lab.execution.corpora import Corpora
 from gaic_lab.execution.plan import Plan
 from gaic_lab.hashing import digest
+from gaic_lab.jobs.constant import ConstantJob
 from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.lexical import LexicalJob
@@ -20,7 +21,7 @@ from gaic_lab.jobs.versions import describe_parts, differing_parts
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import check_base
 from gaic_lab.model.corpora import CORPUS_VERSION, build_corpus, reads_ids
-from gaic_lab.model.tokenizer import own_vocabulary, rows_by_frequency
+from gaic_lab.model.tokenizer import lacks_capitals, own_vocabulary, rows_by_frequency
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.recipe import Recipe
 from gaic_lab.spec.settings import SCRATCH, Model, Precision, Tokenising
@@ -31,24 +32,24 @@ from gaic_lab.training.predict import views_of
 from gaic_lab.training.trick import Trick
 from gaic_lab.tricks.loading import TrickLoader
 
+_REFERENCES: dict[str, type[LexicalJob | ConstantJob]] = {"lexical": LexicalJob, "constant": ConstantJob}
+
 Sources = Mapping[str, str] | None
 """Recorded sources of users' tricks, by the trick's name, to run instead of what the files hold now."""
 
 
 class Planner:
-    """Plans for one study's data. This is where labels are dealt out: to each fold, those of its training rows."""
+    """Turns recipes into jobs, for one version of a study's data."""
 
     def __init__(
         self, workspace: Workspace, tricks: TrickLoader, texts: Texts, split: Split, corpora: Corpora | None = None
     ) -> None:
         self.workspace, self.texts, self.split = workspace, texts, split
         self.corpora = corpora or Corpora(workspace.artifacts)
-        self.parts = {}
-        for fold, valid in split.rows.items():
-            train = np.flatnonzero(split.folds != fold)
-            self.parts[fold] = FoldRows(train, split.labels[train], valid)
+        self.parts = deal_rows(texts, split)
         self._tricks, self._aliases = tricks, aliases(workspace)
         self._bases: dict[Base, Base] = {}
+        self._lacks_capitals = cache(lacks_capitals)
         self._checked: set[tuple[Model, bool]] = set()
 
     @classmethod
@@ -75,7 +76,11 @@ class Planner:
             for fold, part in self.parts.items()
         }
         identity = self.identity(params, teacher, seeds, sources)
-        return Plan(recipe.params, taught_by.params if taught_by else None, list(seeds), precision, identity, folds)
+        used = [(one.tokenising, self.base(one.model)) for one in filter(None, (recipe, taught_by))]
+        lowered = any(self._lowercases(*reading) for reading in used) and self.texts.have_capitals
+        return Plan(
+            recipe.params, taught_by.params if taught_by else None, list(seeds), precision, identity, folds, lowered
+        )
 
     def identity(self, params: Params, teacher: Params, seeds: Sequence[int], sources: Sources = None) -> str:
         """The identity that the plan would have, for less work."""
@@ -91,10 +96,10 @@ class Planner:
             raise InputError(f"it ran with another version of {parts}")
         return plan
 
-    def lexical(self, tokens: Tokenising) -> Plan:
-        """The plan of the lexical reference, which heeds only whether the data are ids."""
-        corpus = self._corpus_key(Tokenising(tokens=tokens.tokens), None)
-        folds: dict[int, dict[int, Job]] = {fold: {0: LexicalJob(corpus, part)} for fold, part in self.parts.items()}
+    def reference(self, name: str, settings: Tokenising) -> Plan:
+        """The plan of the `lexical` or the `constant` reference. Of the settings, it heeds only `tokens`."""
+        corpus, kind = self.corpus_key(Tokenising(tokens=settings.tokens), None), _REFERENCES[name]
+        folds: dict[int, dict[int, Job]] = {fold: {0: kind(corpus, part)} for fold, part in self.parts.items()}
         return Plan({}, None, [0], "", digest([jobs[0].key for jobs in folds.values()]), folds)
 
     def _recipes(self, params: Params, teacher: Params, sources: Sources) -> tuple[Recipe[Trick], Recipe[Trick] | None]:
@@ -111,7 +116,8 @@ class Planner:
     ) -> Job:
         def untaught(of: Recipe[Trick]) -> FoldJob:
             base = self.base(of.model)
-            model, run = (self._corpus_key(of.tokenising, base), of.model, base), (seed, precision, self._aliases)
+            model = self.corpus_key(of.tokenising, base), of.tokenising, of.model, base
+            run = seed, precision, self._aliases
             pretraining = PretrainJob(*model, of.pretrain, of.pretrain_tricks, *run) if of.pretrain.epochs else None
             return FoldJob(*model, of.finetune, of.tricks, *run, part, pretraining)
 
@@ -121,12 +127,17 @@ class Planner:
                 teachers |= cast(dict[str, Job], trick.upstream(untaught(teacher)))
         return replace(untaught(recipe), teachers=teachers)
 
-    def _corpus_key(self, settings: Tokenising, base: Base | None) -> str:
-        ids = reads_ids(self.texts, settings)
+    def corpus_key(self, settings: Tokenising, base: Base | None) -> str:
+        """The key under which `corpora` has the study's pairs, tokenised in this way."""
+        ids, lowercase = reads_ids(self.texts, settings), self._lowercases(settings, base)
         min_count = settings.min_count if base is None or ids else None
         base_version = base and self._aliases.get(base.key, base.key)
-        key = digest(CORPUS_VERSION, self.texts.key, ids, settings.max_length, min_count, base_version)
-        return self.corpora.define(key, lambda: build_corpus(self.texts, settings, base))
+        lowered = ["lowercase"] if lowercase and self.texts.have_capitals else []
+        key = digest(CORPUS_VERSION, self.texts.key, ids, settings.max_length, min_count, base_version, *lowered)
+        return self.corpora.define(key, lambda: build_corpus(self.texts, settings, base, lowercase=lowercase))
+
+    def _lowercases(self, settings: Tokenising, base: Base | None) -> bool:
+        return base is not None and not reads_ids(self.texts, settings) and self._lacks_capitals(base)
 
     def check(self, recipe: Recipe[Trick]) -> None:
         """Refuse, before any training, a recipe that could not run on this data."""

@@ -73,7 +73,7 @@ def _run_once(assignment: Assignment) -> None:
     from filelock import FileLock
 
     from gaic_lab.jobs.job import JobContext
-    from gaic_lab.model.device import device_names
+    from gaic_lab.model.device import device_names, work_seconds
     from gaic_lab.store.artifacts import Artifacts
     from gaic_lab.store.live import post
     from gaic_lab.training.loop import Watch
@@ -91,7 +91,7 @@ def _run_once(assignment: Assignment) -> None:
         torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which a CPU is very slow at.
         progress, checkpoint = artifacts.path("progress", key), artifacts.path("checkpoints", key)
         watch = Watch(lambda step, steps: post(progress, step / steps), checkpoint, assignment.checkpoint_seconds)
-        began = time.monotonic()
+        began = work_seconds(device)
         try:
             result = assignment.job.run(JobContext(artifacts, device, assignment.graphs, watch, assignment.precision))
         finally:
@@ -99,7 +99,7 @@ def _run_once(assignment: Assignment) -> None:
         if device != "cpu":
             torch.cuda.empty_cache()
         if not has_result:  # Predictions that have been scored stay, even if a GPU retrains their weights a little off.
-            artifacts.save_result(key, replace(result, seconds=result.seconds + time.monotonic() - began))
+            artifacts.save_result(key, replace(result, seconds=result.seconds + work_seconds(device) - began))
         checkpoint.unlink(missing_ok=True)
 
 

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from gaic_lab.data.corpus import Corpus
-from gaic_lab.data.dataset import Texts
+from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError, RunError
 from gaic_lab.inference.stored_model import ModelDescription
 from gaic_lab.model.adapter import AdaptedEncoder
@@ -67,6 +67,14 @@ def encode(tokenizer, a, b):
 """
 
 
+def views_caveat(description: ModelDescription) -> str:
+    """What a user of the exported folder must do to get the trial's predictions, if it averaged views of a pair."""
+    if len(description.views) == 1:
+        return ""
+    *others, last = (f"({'ab'[first]}, {'ab'[second]})" for first, second in description.views)
+    return f"To get the trial's predictions, average the model's log-odds for {', '.join(others)} and {last}."
+
+
 def check_export_folder(folder: Path) -> None:
     """Refuse a folder that already holds something."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -80,12 +88,15 @@ def export_model(model: Matcher, description: ModelDescription, probe: Texts, fo
     check_export_folder(folder)
     logging.set_verbosity_error()
     logging.disable_progress_bar()
-    model, corpus = copy.deepcopy(model).cpu().eval(), description.tokenise(probe)
+    model = copy.deepcopy(model).cpu().eval()
+    corpus = replace(description.tokenise(probe), max_length=description.trained_length)
     loader = AutoModelForMaskedLM if model.pair_head is None else AutoModelForSequenceClassification
     converted = _convert(model, corpus, loader)
     with_sides = model.marks is not None or _has_sides(model)
-    pretrained = description.tokenizer
-    tokenizer = pretrained.load() if pretrained else as_tokenizer(corpus.vocabulary, corpus.max_length, with_sides)
+    pretrained, vocabulary = description.tokenizer, corpus.vocabulary
+    tokenizer = (
+        pretrained.load(vocabulary.lowercase) if pretrained else as_tokenizer(vocabulary, corpus.max_length, with_sides)
+    )
 
     nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     try:
@@ -93,7 +104,7 @@ def export_model(model: Matcher, description: ModelDescription, probe: Texts, fo
             scratch = Path(name)
             converted.save_pretrained(scratch)
             tokenizer.save_pretrained(scratch)
-            (scratch / "README.md").write_text(_readme(model, corpus, loader.__name__), encoding="utf-8")
+            (scratch / "README.md").write_text(_readme(model, description, loader.__name__), encoding="utf-8")
             _check_outputs(model, loader.from_pretrained(scratch, trust_remote_code=False), corpus)
             folder.mkdir(parents=True, exist_ok=True)
             for file in list(scratch.iterdir()):
@@ -205,10 +216,11 @@ def _check_outputs(model: Matcher, loaded: Any, corpus: Corpus) -> None:
         raise _cannot(f"transformers' {type(loaded).__name__} gives outputs that differ by {gap.abs().max():.2g}")
 
 
-def _readme(model: Matcher, corpus: Corpus, loader: str) -> str:
-    vocabulary = corpus.vocabulary
+def _readme(model: Matcher, description: ModelDescription, loader: str) -> str:
+    vocabulary = description.vocabulary
     # With our own vocabulary, rare words share the unknown token's number but are still told apart for the mark.
     word = "(a, b)[side][slice(*spans[n])].casefold()" if vocabulary.words else "ids[n]"
     outputs = _OUTPUTS[model.objective].format(yes=vocabulary.yes, no=vocabulary.no)
+    outputs = "\n".join(filter(None, (outputs, views_caveat(description))))
     text = _README if model.marks is None else _README + _MARK_README
-    return text.format(loader=loader, outputs=outputs, max_length=corpus.max_length, word=word)
+    return text.format(loader=loader, outputs=outputs, max_length=description.trained_length, word=word)

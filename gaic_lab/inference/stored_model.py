@@ -14,16 +14,18 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from gaic_lab.data.corpus import Corpus
-from gaic_lab.data.dataset import Texts
+from gaic_lab.data.texts import Texts
 from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.errors import InputError, RunError
 from gaic_lab.hashing import digest
 from gaic_lab.inference.scoring import View
 from gaic_lab.model.architecture import Architecture
 from gaic_lab.model.base import Base
+from gaic_lab.model.corpora import longest_pair
 from gaic_lab.model.matcher import Matcher
 from gaic_lab.model.tensor_file import save_tensors
 from gaic_lab.model.tokenizer import TokenizerFiles, encode
+from gaic_lab.spec.settings import Tokenising
 
 FORMAT = 1
 
@@ -48,13 +50,17 @@ class ModelDescription:
     vocabulary: Vocabulary
     tokenizer: TokenizerFiles | None
     """A pretrained base's tokenizer. Without one, the vocabulary holds the words."""
+    trained_length: int
+    """The length that pairs were cut to in training."""
     max_length: int
+    """The length that new pairs are cut to. It is longer where the trained one was only inferred from the data."""
     views: list[View]
 
     @classmethod
-    def of(cls, model: Matcher, base: Base | None, corpus: Corpus, views: list[View]) -> Self:
+    def of(cls, model: Matcher, base: Base | None, tokenising: Tokenising, corpus: Corpus, views: list[View]) -> Self:
         tokenizer = TokenizerFiles.of(base) if base and not corpus.vocabulary.words else None
-        return cls("binary", Architecture.of(model), corpus.vocabulary, tokenizer, corpus.max_length, views)
+        lengths = corpus.max_length, longest_pair(tokenising, base)
+        return cls("binary", Architecture.of(model), corpus.vocabulary, tokenizer, *lengths, views)
 
     @cached_property
     def reading_key(self) -> str:
@@ -64,7 +70,7 @@ class ModelDescription:
     def tokenise(self, texts: Texts) -> Corpus:
         """The pairs as this model reads them."""
         if self.tokenizer:
-            tokens, lengths = encode(self.tokenizer.load(), texts.sentences)
+            tokens, lengths = encode(self.tokenizer.load(self.vocabulary.lowercase), texts.sentences)
         else:
             tokens, lengths = self.vocabulary.encode(texts.sentences)
         return Corpus(self.vocabulary, tokens, lengths, texts.pairs, texts.train_rows, texts.test_rows, self.max_length)

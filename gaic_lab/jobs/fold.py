@@ -46,7 +46,10 @@ class FoldJob(TrainingJob):
         return replace(self, part=part, inner=True)
 
     def content(self) -> dict[str, Any]:
-        return super().content() | {"part": self.part.key, "inner": self.inner}
+        content = super().content() | {"part": self.part.key, "inner": self.inner}
+        # Here the leak guard may remove rows that release 0.1.0 trained on, so its results must not be reused.
+        may_derive = any(trick.adds_rows or trick.code for trick in self.tricks.values())
+        return content | ({"guarded": True} if may_derive and self.part.is_exposed else {})
 
     def run(self, context: JobContext) -> Result:
         storage, part = context.storage, self.part
@@ -55,7 +58,7 @@ class FoldJob(TrainingJob):
         run = self.begin(context, corpus, seed_of(self.seed, part.train))
         if self.pretraining:
             load_weights(run.model, storage.weights_path(self.pretraining.key), new_heads=True)
-        run.unlabelled = np.delete(corpus.pairs, part.train, axis=0)
+        run.fold, run.unlabelled = part, np.delete(corpus.pairs, part.train, axis=0)
         run.upstream = {name: storage.result(job.key) for name, job in self.teachers.items()}
         rows = Rows.labelled(corpus.pairs[part.train], part.labels)
         test = corpus.test[:0] if self.inner else corpus.test

@@ -9,7 +9,6 @@ import numpy as np
 from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.result import Result
-from gaic_lab.hashing import stream
 from gaic_lab.inference.stored_model import ModelDescription, save_model
 from gaic_lab.jobs import versions
 from gaic_lab.jobs.job import Job, JobContext
@@ -17,8 +16,8 @@ from gaic_lab.jobs.keys import keyed_settings
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import build_model
 from gaic_lab.model.matcher import Objective
-from gaic_lab.spec.settings import Finetune, Model, Precision, Stage
-from gaic_lab.training.loop import train
+from gaic_lab.spec.settings import Finetune, Model, Precision, Stage, Tokenising
+from gaic_lab.training.loop import edited_rows, train
 from gaic_lab.training.predict import final_weights, predict, views_of
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
@@ -30,6 +29,7 @@ from gaic_lab.tricks import TRICKS
 class TrainingJob(Job):
     """A job that trains a neural model through one stage."""
 
+    tokenising: Tokenising
     model: Model
     base: Base | None
     stage: Stage
@@ -81,14 +81,11 @@ class TrainingJob(Job):
 
     def fit(self, context: JobContext, run: Run, rows: Rows, valid: Ints, test: Ints, *, keep: bool) -> Result:
         """Train on `rows`, predict the `valid` and `test` pairs and, if `keep`, store the model."""
-        for name, trick in self.tricks.items():
-            rows = trick.edit_rows(rows, run, stream(run.seed, name, "rows"))
-        if run.model.objective == "joint":
-            rows += Rows.unlabelled(run.unlabelled)
-        end = train(run, self.tricks, rows, valid, context.watch)
+        end = train(run, self.tricks, edited_rows(run, self.tricks, rows), valid, context.watch)
         with final_weights(run, self.tricks):
             scores = predict(run, self.tricks, test)
             if keep:
-                description = ModelDescription.of(run.model, self.base, run.corpus, views_of(self.tricks))
+                views = views_of(self.tricks)
+                description = ModelDescription.of(run.model, self.base, self.tokenising, run.corpus, views)
                 save_model(context.storage.weights_path(self.key), run.model, description)
         return Result(np.stack(end.predictions), scores, end.losses, run.report, end.seconds)

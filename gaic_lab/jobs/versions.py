@@ -9,8 +9,10 @@ CORE_VERSION = 1
 """The version of training. Raise it when the same job comes to compute something else, rounding and dropout aside."""
 
 Version = dict[str, str]
-"""The version of each part that a trial depends on. The parts are `core`, `tricks.NAME` and `base NAME`."""
+"""The version of each part that a trial depends on: `core`, `tricks.NAME`, `base NAME` and its tokenizer."""
 CORE = "core"
+AS_GIVEN = "as-given"
+"""The version of a base's tokenizer that is used as its files say."""
 UNRECORDED = "unrecorded"
 """The version of a user's trick or a base that release 0.1.0 ran, and that had changed or gone by the upgrade."""
 
@@ -24,9 +26,18 @@ def base_part(*files: str | None) -> str:
     return " ".join(["base", *filter(None, files)])
 
 
+def tokenizer_part(base: str) -> str:
+    return f"tokenizer of {base}"
+
+
 def released_version() -> Version:
     """The versions of the parts that come with gaic-lab."""
     return {CORE: str(CORE_VERSION)} | {trick_part(name): str(trick.version) for name, trick in TRICKS.items()}
+
+
+def is_released(part: str) -> bool:
+    """Whether the part's version is gaic-lab's to change, and not the user's."""
+    return part.startswith(tokenizer_part("")) or part in released_version()
 
 
 def differing_parts(versions: Iterable[Mapping[str, str]]) -> list[str]:
@@ -35,9 +46,9 @@ def differing_parts(versions: Iterable[Mapping[str, str]]) -> list[str]:
     return sorted(part for part, count in Counter(part for part, _ in seen).items() if count > 1)
 
 
-def can_repeat(version: Mapping[str, str]) -> bool:
-    """Whether this release has all the code that a trial ran with, and so can train its models again."""
-    return UNRECORDED not in version.values() and not differing_parts([version, released_version()])
+def can_repeat(version: Mapping[str, str], released: Version) -> bool:
+    """Whether the `released` code is all that a trial ran with, so that its models can be trained again."""
+    return all(own != UNRECORDED and released.get(part, own) == own for part, own in version.items())
 
 
 def version_label(part: str, version: str) -> str:

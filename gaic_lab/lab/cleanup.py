@@ -1,11 +1,13 @@
-"""Deleting studies, and freeing disk space."""
+"""Deleting studies and trials, and freeing disk space."""
 
+from gaic_lab.errors import InputError
+from gaic_lab.lab.browse import find_trial
 from gaic_lab.store import edits
 from gaic_lab.store.queries import find_study
 from gaic_lab.store.retention import collect_garbage
 from gaic_lab.store.workspace import Workspace
 
-__all__ = ["collect_garbage", "delete_study"]
+__all__ = ["collect_garbage", "delete_study", "drop_trial"]
 
 
 def delete_study(workspace: Workspace, study: str) -> None:
@@ -16,3 +18,12 @@ def delete_study(workspace: Workspace, study: str) -> None:
     with workspace.running(found.name):
         delete_from_optuna(workspace, found)
         edits.delete_study(workspace, found)
+
+
+def drop_trial(workspace: Workspace, study: str, trial: int | str) -> None:
+    """Delete one trial. Submissions that were made from it stay in the log, and its number is not used again."""
+    found = find_trial(workspace, study, trial)
+    if found.is_reference:
+        raise InputError(f"the {found.name} reference is part of every run, so it cannot be dropped")
+    with workspace.running(found.study.name):
+        edits.delete_trial(workspace, found)

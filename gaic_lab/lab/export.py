@@ -8,25 +8,31 @@ from gaic_lab.analysis.rows import out_of_fold_columns
 from gaic_lab.analysis.selection import choose
 from gaic_lab.arrays import Floats
 from gaic_lab.errors import InputError
-from gaic_lab.execution.options import Options
+from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.lab.browse import TrialName, find_trial
+from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.lab.recipe_file import recipe_files
 from gaic_lab.records import columns_text
-from gaic_lab.store.outputs import write_output
+from gaic_lab.store.outputs import Outputs
 from gaic_lab.store.queries import leaderboard
 from gaic_lab.store.workspace import Workspace
 
 
-def out_of_fold(workspace: Workspace, study: str, trial: TrialName) -> dict[str, list[Any]]:
+def out_of_fold(workspace: Workspace, study: str, trial: TrialName, reporter: Reporter) -> dict[str, list[Any]]:
     """The columns `row`, `fold`, `label` and `prediction`, in the train file's order."""
-    return out_of_fold_columns(workspace, find_trial(workspace, study, trial))
+    found = find_trial(workspace, study, trial)
+    if found.data.split_key == found.study.data.split_key:
+        StudyNow(workspace, found.study).require(["train"], reporter)
+    else:
+        reporter.warn(f"Trial {found.name} ran on earlier data or folds; these are the rows, labels and folds of then.")
+    return out_of_fold_columns(workspace, found)
 
 
-def test_predictions(workspace: Workspace, study: str, trial: TrialName) -> Floats:
+def test_predictions(workspace: Workspace, study: str, trial: TrialName, reporter: Reporter) -> Floats:
     """The mean of the trial's folds' probabilities, in the test file's order."""
-    named = [] if trial is None else [find_trial(workspace, study, trial)]
-    found = choose(workspace, leaderboard(workspace, study), named, None).best_single
-    return test_probabilities(workspace.artifacts, found)
+    board, named = leaderboard(workspace, study), [] if trial is None else [find_trial(workspace, study, trial)]
+    StudyNow(workspace, board.study).require(["train", "test"], reporter)
+    return test_probabilities(workspace.artifacts, choose(workspace, board, named, None).best_single)
 
 
 def export_trial(
@@ -40,24 +46,34 @@ def export_trial(
     model: Path | None = None,
     fold: int | None = None,
     pretrained: Path | None = None,
+    force: bool = False,
 ) -> list[Path]:
     """Write whichever of these are given a path, and return the paths written.
 
     `model` gets the model of one `fold`, by default the first, and `pretrained` the model that the folds start from.
+    `force` lets a file replace one that is not ours.
     """
     if not (oof or recipe or model or pretrained):
         raise InputError("say what to export: --oof, --recipe, --model or --pretrained")
-    found = find_trial(workspace, study, trial)
-    texts = {oof: columns_text(out_of_fold_columns(workspace, found))} if oof else {}
+    places = [path.resolve() for path in (oof, recipe, model, pretrained) if path]
+    if len(set(places)) < len(places):
+        raise InputError("give each export a path of its own")
+    found, reporter, outputs = find_trial(workspace, study, trial), options.reporter, Outputs(workspace, force)
+    texts = {oof: columns_text(out_of_fold(workspace, study, trial, reporter))} if oof else {}
+    if not oof and (change := StudyNow(workspace, found.study).change(["train"])):
+        reporter.warn(
+            f"{change} has changed since trial {found.name} ran; `gaic-lab study run` trains on it as it is now."
+        )
     if recipe:
         files, cautions = recipe_files(workspace, found, recipe)
         texts |= files
         for caution in cautions:
-            options.reporter.warn(caution)
+            reporter.warn(caution)
+    for path, text in texts.items():
+        outputs.check(path, text.encode())
     if model or pretrained:
         from gaic_lab.lab.export_models import export_models  # Only this imports torch.
 
         export_models(workspace, found, model, fold, pretrained, options)
-    for path, text in texts.items():
-        write_output(workspace, path, text)
+    outputs.write({path: text.encode() for path, text in texts.items()})
     return [*texts, *filter(None, (model, pretrained))]

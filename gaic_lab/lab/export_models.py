@@ -6,7 +6,7 @@ import numpy as np
 
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options
-from gaic_lab.inference.export import check_export_folder, export_model
+from gaic_lab.inference.export import check_export_folder, export_model, views_caveat
 from gaic_lab.inference.predictor import Predictor
 from gaic_lab.lab.models import NeededModels
 from gaic_lab.model.device import Device
@@ -40,3 +40,5 @@ def export_models(
         for folder, key in keys.items():
             predictor = Predictor(workspace.artifacts.weights_path(key), Device())
             export_model(predictor.model, predictor.description, probe, folder)
+            if caveat := views_caveat(predictor.description):
+                options.reporter.warn(f"{folder} scores one order of a pair. {caveat}")

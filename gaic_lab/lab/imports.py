@@ -6,13 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from gaic_lab.analysis.predictions import OutOfFold
+from gaic_lab.analysis.sense import are_constant, doubt_about_import
 from gaic_lab.arrays import Floats, LogOdds
 from gaic_lab.data.prediction_files import read_out_of_fold, read_test_predictions
 from gaic_lab.data.result import Result
 from gaic_lab.errors import InputError
+from gaic_lab.execution.options import Reporter
 from gaic_lab.hashing import digest
+from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.store.edits import next_number
-from gaic_lab.store.queries import find_study, find_trial, load_trials
+from gaic_lab.store.queries import find_study, find_trial, leaderboard, load_trials
 from gaic_lab.store.tables import FoldResult, Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.binary import auc
@@ -20,38 +23,49 @@ from gaic_lab.tasks.binary import auc
 _EPSILON = 1e-15
 
 
-def import_trial(workspace: Workspace, name: str, oof: Path, test: Path | None, note: str = "") -> Trial:
+def import_trial(
+    workspace: Workspace, name: str, oof: Path, test: Path | None, reporter: Reporter, note: str = ""
+) -> Trial:
     """Add predictions as a trial. `oof` is in the form that `study export` writes, and `test` is a submission."""
     study = find_study(workspace, name)
     if bool(test) != bool(study.format_key):
         need = "has a test file, so give its predictions too, with --test" if study.format_key else "has no test file"
         raise InputError(f"the study {study.name!r} {need}")
-    artifacts = workspace.artifacts
+    now = StudyNow(workspace, study)
+    now.require(["train", "test", "sample_submission"], reporter)
+    artifacts, encoding = workspace.artifacts, now.file.data.encoding
     split = artifacts.split(study.data_key)
-    valid = read_out_of_fold(oof, split)
-    scores = _log_odds(
-        read_test_predictions(test, artifacts.submission_format(study.format_key or "")) if test else np.empty(0)
-    )
+    valid = read_out_of_fold(oof, split, encoding)
+    predictions = np.empty(0)
+    if test:
+        predictions = read_test_predictions(test, artifacts.submission_format(study.format_key or ""), encoding)
+        if are_constant(predictions):
+            raise InputError(f"{test}: every prediction is {predictions[0]:g}; is it the sample submission?")
+    scores = _log_odds(predictions)
     identity = digest(study.data_key, valid, scores)
 
-    cells = []
+    results = []
     for fold, rows in split.rows.items():
         result = Result(_log_odds(valid[rows])[None], scores)
         artifacts.save_result(job := digest(identity, fold), result)
         value = auc(split.labels[rows], result.valid)
-        cells.append(FoldResult(fold=fold, seed=0, job=job, auc=value, aucs=[value], losses=[], report={}, seconds=0))
+        results.append(FoldResult(fold=fold, seed=0, job=job, auc=value, aucs=[value], losses=[], report={}, seconds=0))
     trial = Trial(study_id=study.id, data_key=study.data_key, state="complete", origin="import", identity=identity)
-    trial.params, trial.seeds, trial.precision, trial.fold_results = {}, [0], "", cells
-    trial.jobs, trial.note, trial.finished = {cell.job: "fold" for cell in cells}, note or oof.name, datetime.now()
+    trial.params, trial.seeds, trial.precision, trial.fold_results = {}, [0], "", results
+    trial.jobs, trial.note, trial.finished = {one.job: "fold" for one in results}, note or oof.name, datetime.now()
     trial.scores = OutOfFold.load(artifacts, trial, split).all_scores()
 
     with workspace.running(study.name):
         if same := load_trials(workspace, Trial.study_id == study.id, Trial.identity == identity):
-            return find_trial(workspace, study, same[0].number)
-        with workspace.session() as session:
-            trial.number = next_number(session, study)
-            session.add(trial)
-    return find_trial(workspace, study, trial.number)
+            trial = same[0]
+        else:
+            with workspace.session() as session:
+                trial.number = next_number(session, study)
+                session.add(trial)
+    trial = find_trial(workspace, study, trial.number)
+    if doubt := doubt_about_import(workspace, leaderboard(workspace, study.name), trial):
+        reporter.warn(f"Trial {trial.name} will be submitted or blended only if you name it: {doubt}.")
+    return trial
 
 
 def _log_odds(probabilities: Floats) -> LogOdds:

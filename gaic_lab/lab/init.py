@@ -17,6 +17,7 @@ from gaic_lab.execution.pools import LocalPool
 from gaic_lab.execution.workload import Workload, largest_model
 from gaic_lab.files import write_text
 from gaic_lab.lab.inputs import read_data
+from gaic_lab.lab.text_checks import check_text
 from gaic_lab.spec.changes import moved, relative
 from gaic_lab.spec.recipe import rates_for
 from gaic_lab.spec.settings import SCRATCH
@@ -77,9 +78,10 @@ def init_study(
         return load_study(path, tricks.table, _text(name, table, base, metric, size))
 
     size = StudySize()
-    dataset, _ = read_data(file := study(size))
+    dataset = read_data(file := study(size), options.reporter).dataset
     planner = Planner(workspace, tricks, dataset.texts, dataset.split)
     planner.check(planner.recipe(file.space.near_start({})))
+    check_text(planner, file.probes(), options.reporter, stop=False)
     workload = Workload(_OPENING * len(planner.parts), largest_model(planner, file.probes()))
     pool = LocalPool(options, workload)
     if not pool.shares_cores:  # A GPU's step takes as long for a small model as for a middling one.

@@ -1,55 +1,99 @@
-"""A study's input files: reading them, and recording what was read."""
+"""A study's input files: reading them, saying what was read, and recording it."""
 
+from contextlib import suppress
 from datetime import datetime
+from pathlib import Path
 
-from gaic_lab.data.dataset import Dataset, load_dataset
-from gaic_lab.data.submission_format import SubmissionFormat, plain_format, sample_format
+from gaic_lab.data.study_files import StudyData, load_data
+from gaic_lab.data.submission_format import SubmissionFormat
+from gaic_lab.errors import InputError
+from gaic_lab.execution.options import Reporter
+from gaic_lab.hashing import digest
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.study import StudyOutline, load_outline
-from gaic_lab.store.queries import find_study
+from gaic_lab.store.edits import disown
+from gaic_lab.store.queries import find_study, studies
 from gaic_lab.store.tables import DataVersion, Study
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.metrics import METRICS, Metric
 
 
-def read_data(file: StudyOutline) -> tuple[Dataset, SubmissionFormat | None]:
-    """The study's data and, if it has a test file, the format of its submission."""
-    dataset, test = load_dataset(file.data, file.folder)
-    if test is None:
-        return dataset, None
-    sample = file.data.sample_submission
-    return dataset, sample_format(file.folder / sample, test, file.data.encoding) if sample else plain_format(test)
+def stored_outline(workspace: Workspace, study: Study) -> StudyOutline:
+    """The study file as it last ran, whatever has become of it since."""
+    return load_outline(workspace.root / study.file, study.text)
+
+
+def input_paths(file: StudyOutline) -> list[Path]:
+    """The data files that a study file names."""
+    names = [*file.data.train, *file.data.unlabelled, file.data.test, file.data.sample_submission]
+    return [file.folder / name for name in names if name]
+
+
+def input_digests(workspace: Workspace, paths: list[Path]) -> dict[str, str]:
+    """The digest of each of the files that is there, by its stored path."""
+    return {workspace.shorten(path): digest(path) for path in paths if path.is_file()}
+
+
+def earlier_run(workspace: Workspace, file: StudyOutline) -> Study | None:
+    """The study of this file's name, if it has run. The name is refused while another file still has it."""
+    study = next((study for study in studies(workspace) if study.name == file.heading.name), None)
+    if study is None or not (owner := workspace.root / study.file).is_file() or owner.samefile(file.path):
+        return study
+    with suppress(InputError):
+        if load_outline(owner).heading.name != study.name:
+            return study
+    raise InputError(f"{file.path}: the name {study.name!r} belongs to {study.file}; give this study another `name`")
+
+
+def read_data(file: StudyOutline, reporter: Reporter) -> StudyData:
+    """Read the study's files, and say what was taken from each."""
+    data = load_data(file.data, file.folder)
+    for name, pairs in data.files.items():
+        reporter.say(f"Read {Path(name).name}: {pairs.describe()}.")
+    check_sample(data.submission_format, METRICS[file.search.metric], reporter)
+    return data
+
+
+def check_sample(layout: SubmissionFormat | None, metric: Metric, reporter: Reporter) -> None:
+    """Warn where the sample submission seems to want labels, and the metric submits probabilities."""
+    if layout and layout.whole_numbers and not metric.hard:
+        reporter.warn(
+            f"The sample submission holds whole numbers, but {metric.label} is submitted as probabilities. "
+            "If the contest wants labels, set search.metric to accuracy or f1."
+        )
 
 
 def register_study(
     workspace: Workspace,
     file: StudyOutline,
-    data: Dataset,
-    submission_format: SubmissionFormat | None,
+    data: StudyData,
+    digests: dict[str, str],
     teacher: Params,
     study: Study | None,
 ) -> Study:
-    """Store the study as it is about to run. `study` is its earlier row, if it has run before."""
-    artifacts = workspace.artifacts
-    if not artifacts.is_whole("data", data.key):
-        artifacts.save_dataset(data)
-    if submission_format and not artifacts.is_whole("forms", submission_format.key):
-        artifacts.save_format(submission_format)
-    names = [*file.data.train, *file.data.unlabelled, file.data.test, file.data.sample_submission]
-    row = DataVersion(key=data.key, split_key=data.split_key, test_key=data.test_key, report=data.report)
+    """Store the study as it is about to run. `study` is its earlier row, and `digests` are from before it was read."""
+    artifacts, dataset, layout = workspace.artifacts, data.dataset, data.submission_format
+    if not artifacts.is_whole("data", dataset.key):
+        artifacts.save_dataset(dataset)
+    if layout and not artifacts.is_whole("forms", layout.key):
+        artifacts.save_format(layout)
+    row = DataVersion(key=dataset.key, split_key=dataset.split_key, test_key=dataset.test_key, report=dataset.report)
     with workspace.session() as session:
         # Two studies on the same data may arrive together: take the write lock before looking for its row.
         session.connection().exec_driver_sql("BEGIN IMMEDIATE")
         session.merge(row)
         session.flush()
+        disown(session, [study.format_key] if study and study.format_key else [])
         session.merge(
             Study(
                 id=study and study.id,
                 name=file.heading.name,
                 file=workspace.shorten(file.path),
                 text=file.text,
-                inputs=[workspace.shorten(file.folder / name) for name in names if name],
-                data_key=data.key,
-                format_key=submission_format and submission_format.key,
+                inputs=list(map(workspace.shorten, input_paths(file))),
+                input_digests=digests,
+                data_key=dataset.key,
+                format_key=layout and layout.key,
                 metric_name=file.search.metric,
                 keep=file.search.keep,
                 teacher=teacher,
@@ -57,8 +101,3 @@ def register_study(
             )
         )
     return find_study(workspace, file.heading.name)
-
-
-def stored_outline(workspace: Workspace, study: Study) -> StudyOutline:
-    """The study file as it last ran, whatever has become of it since."""
-    return load_outline(workspace.root / study.file, study.text)

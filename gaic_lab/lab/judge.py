@@ -8,17 +8,17 @@ from gaic_lab.analysis import effects as estimating
 from gaic_lab.analysis import rows
 from gaic_lab.analysis.compare import Comparison, ties_with_best
 from gaic_lab.analysis.curves import ScorePoint, best_so_far, mean_curve
-from gaic_lab.analysis.effects import Effect, Effects
+from gaic_lab.analysis.effects import Effects
 from gaic_lab.analysis.rows import roc_curve, worst_pairs
+from gaic_lab.execution.options import Reporter
 from gaic_lab.lab.browse import TrialName, find_trial
 from gaic_lab.records import csv_text
-from gaic_lab.store.outputs import write_output
+from gaic_lab.store.outputs import Outputs
 from gaic_lab.store.queries import find_study, leaderboard
 from gaic_lab.store.workspace import Workspace
 
 __all__ = [
     "Comparison",
-    "Effect",
     "Effects",
     "ScorePoint",
     "best_so_far",
@@ -43,9 +43,15 @@ def effects(workspace: Workspace, study: str, *, across: bool = False) -> Effect
     return estimating.effects(workspace, leaderboard(workspace, study, across=across))
 
 
-def suspect_labels(workspace: Workspace, study: str, out: Path | None = None) -> list[dict[str, Any]]:
+def suspect_labels(
+    workspace: Workspace, study: str, reporter: Reporter, out: Path | None = None, *, force: bool = False
+) -> list[dict[str, Any]]:
     """The train rows most likely to be mislabelled, the likeliest first. Given `out`, they are also written there."""
-    found = rows.suspect_labels(workspace, leaderboard(workspace, study))
-    if out:
-        write_output(workspace, out, csv_text(found), "utf-8-sig")  # Without the mark, Excel garbles Chinese.
+    from gaic_lab.lab.freshness import StudyNow  # `compare` and `effects` start sooner without it.
+
+    board = leaderboard(workspace, study)
+    StudyNow(workspace, board.study).require(["train"], reporter)
+    found = rows.suspect_labels(workspace, board)
+    if out:  # Without the byte-order mark, Excel garbles Chinese.
+        Outputs(workspace, force).write({out: csv_text(found).encode("utf-8-sig")})
     return found

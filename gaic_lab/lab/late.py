@@ -1,16 +1,21 @@
 """Scoring a late test file with stored models."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
 from gaic_lab.analysis.predictions import mean_probability
 from gaic_lab.arrays import Floats
-from gaic_lab.data.dataset import Texts, check_same_kind
-from gaic_lab.data.pairs import Pairs, read_pairs
-from gaic_lab.data.submission_format import SubmissionFormat, plain_format, sample_format
+from gaic_lab.data.corpus import Corpus
+from gaic_lab.data.pairs import Pairs
+from gaic_lab.data.study_files import LateFile, read_test
+from gaic_lab.data.submission_format import SubmissionFormat
+from gaic_lab.data.text_loss import MOST, TextLoss
+from gaic_lab.data.texts import Texts
+from gaic_lab.errors import InputError, faults_in
 from gaic_lab.execution.corpora import Corpora
 from gaic_lab.execution.dispatcher import JobRequest
 from gaic_lab.execution.options import Options, Reporter
@@ -19,39 +24,40 @@ from gaic_lab.hashing import digest
 from gaic_lab.inference.stored_model import read_description
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.score import ScoreJob
+from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.lab.inputs import stored_outline
 from gaic_lab.lab.models import NeededModels
 from gaic_lab.model.device import usable_precision
-from gaic_lab.spec.settings import Precision
+from gaic_lab.spec.settings import Precision, ReadingSettings
+from gaic_lab.store.edits import disown
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
 
+_TRAIN_SAMPLE = 2000
 
-def read_late(workspace: Workspace, study: Study, path: Path, sample: Path | None) -> tuple[Pairs, SubmissionFormat]:
+
+def read_late(workspace: Workspace, study: Study, late: LateFile, reporter: Reporter) -> tuple[Pairs, SubmissionFormat]:
     """The file's pairs, read as the study's own were, and the format of their submission."""
-    data, artifacts = stored_outline(workspace, study).data, workspace.artifacts
-    test = read_pairs(path, data, labelled=False, like=study.data.report["columns"])
-    check_same_kind(path, test, artifacts.texts(study.data_key).are_ids and data.tokens is None)
-    if sample:
-        return test, sample_format(sample, test, data.encoding)
-    own = plain_format(test)
-    return test, own.in_manner_of(artifacts.submission_format(study.format_key)) if study.format_key else own
+    now = StudyNow(workspace, study)
+    now.require(["train"], reporter)
+    given = {"test_header": late.header, "encoding": late.encoding}
+    reading = ReadingSettings.parse({name: value for name, value in given.items() if value is not None}, "data")
+    data = now.file.data.model_copy(update=reading.model_dump(exclude_unset=True))
+    test, layout = read_test(late.path, late.sample, data, now.train_sample)
+    reporter.say(f"Read {late.path.name}: {test.describe()}.")
+    if late.sample:
+        return test, layout
+    if change := now.changed_input("sample_submission"):
+        raise InputError(f"{change} has changed since the study ran; name this file's sample with --sample-submission")
+    if not study.format_key:
+        return test, layout
+    with faults_in(late.path):
+        usual = workspace.artifacts.submission_format(study.format_key)
+        return test, layout.in_manner_of(usual, binding=data.sample_submission is not None)
 
 
-def has_models(workspace: Workspace, reporter: Reporter) -> Callable[[Trial], bool]:
-    """A test of whether a trial can score a late file, which reports each trial that cannot."""
-    needed = NeededModels(workspace)
-
-    def test(trial: Trial) -> bool:
-        if obstacle := needed.obstacle(trial):
-            reporter.warn(f"Left out of the blend: {obstacle}.")
-        return not obstacle
-
-    return test
-
-
-def score_late(workspace: Workspace, trials: list[Trial], test: Pairs, options: Options) -> list[Floats]:
-    """Each trial's probabilities for the pairs, as the mean of its folds' models."""
+def score_late(workspace: Workspace, trials: list[Trial], path: Path, test: Pairs, options: Options) -> list[Floats]:
+    """Each trial's probabilities for the pairs of the file at `path`, as the mean of its folds' models."""
     needed, texts = NeededModels(workspace), Texts.gather([], test)
     for trial in trials:
         needed.add(trial, [result.job for result in trial.fold_results])
@@ -62,9 +68,27 @@ def score_late(workspace: Workspace, trials: list[Trial], test: Pairs, options: 
             else _reference_jobs(workspace, needed.corpora, trial, texts)
             for trial in trials
         ]
+        readers = {own[0].corpus: trial for trial, own in zip(trials, jobs, strict=True) if trial.has_recipe}
+        for corpus, trial in readers.items():
+            _check_text(workspace, trial, path, needed.corpora[corpus], options.reporter)
+        with workspace.session() as session:  # No trial names these predictions: they are a cache.
+            disown(session, (job.key for own in jobs for job in own))
         titles = (f"scoring with trial {trial.name}" for trial in trials)
         dispatcher.finish([JobRequest(job, title) for own, title in zip(jobs, titles, strict=True) for job in own])
     return [mean_probability(workspace.artifacts, [job.key for job in own]) for own in jobs]
+
+
+def _check_text(workspace: Workspace, trial: Trial, path: Path, corpus: Corpus, reporter: Reporter) -> None:
+    """Say how much of the late text the trial's models would not see. Most of it is refused, unless they trained so."""
+    loss = TextLoss.of(corpus, corpus.test)
+    if loss.lost > MOST:
+        known, weights = workspace.artifacts.texts(trial.data_key), workspace.artifacts.weights_path
+        train = known.take(np.arange(0, known.train_rows, known.train_rows // _TRAIN_SAMPLE + 1))
+        usual = read_description(weights(trial.fold_results[0].job)).tokenise(train)
+        if TextLoss.of(usual, usual.pairs).lost <= MOST:
+            raise InputError(f"{path}: most of the text would be lost on trial {trial.name}: {loss.describe()}")
+    if words := loss.describe():
+        reporter.warn(f"Some text is lost: in {path.name}, as trial {trial.name} reads it, {words}.")
 
 
 def _model_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, texts: Texts, local: Precision) -> list[Job]:
@@ -80,7 +104,7 @@ def _model_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, texts: Tex
 def _reference_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, late: Texts) -> list[Job]:
     """A reference keeps no models. It is fitted again, in seconds, with the late pairs for its test rows."""
     planner = Planner.from_store(workspace, trial.study, trial.data_key, corpora)
-    jobs = planner.lexical(stored_outline(workspace, trial.study).data).jobs
+    jobs = planner.reference(trial.name, stored_outline(workspace, trial.study).data).jobs
     own = jobs[0].corpus
     corpus = corpora.define(digest(own, "with test rows", late.key), lambda: corpora[own].with_test(late))
     return [replace(job, corpus=corpus) for job in jobs]

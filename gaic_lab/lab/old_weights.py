@@ -63,7 +63,8 @@ def convert_trial(workspace: Workspace, trial: Trial) -> None:
         def convert(keys: Sequence[str], model: Matcher, views: list[View]) -> None:
             for key in keys:
                 load_weights(model, artifacts.weights_path(key))
-                save_model(artifacts.weights_path(key), model, ModelDescription.of(model, base, corpus, views))
+                description = ModelDescription.of(model, base, recipe.tokenising, corpus, views)
+                save_model(artifacts.weights_path(key), model, description)
 
         if folds:
             model = build_model(settings, base, corpus, recipe.finetune.objective, recipe.finetune.pooling)

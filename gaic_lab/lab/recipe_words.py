@@ -8,7 +8,11 @@ from gaic_lab.store.tables import Trial
 
 __all__ = ["RecipeWords", "differing_parts", "version_label"]
 
-_WITHOUT_RECIPE = {"lexical": "logistic regression on 1-2-grams", "import": "imported"}
+_WITHOUT_RECIPE = {
+    "lexical": "logistic regression on 1-2-grams",
+    "constant": "one answer for every pair",
+    "import": "imported",
+}
 _LEADERS = 200
 """How many of the trials decide which settings are worth showing."""
 

@@ -9,17 +9,16 @@ from gaic_lab.execution.dispatcher import Dispatcher, open_dispatcher
 from gaic_lab.execution.options import Options
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.workload import Workload, largest_model
-from gaic_lab.jobs.versions import describe_parts, differing_parts, released_version
 from gaic_lab.lab.demo import NOTICE, write_demo
-from gaic_lab.lab.inputs import read_data, register_study
+from gaic_lab.lab.inputs import earlier_run, input_digests, input_paths, read_data, register_study
 from gaic_lab.lab.old_weights import convert_study
+from gaic_lab.lab.text_checks import check_text
 from gaic_lab.search.coordinator import Coordinator
 from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.search.search import Search
 from gaic_lab.search.teacher import choose_teacher
 from gaic_lab.spec.study import load_study
-from gaic_lab.store.queries import Leaderboard, leaderboard, studies, study_file
-from gaic_lab.store.tables import Trial
+from gaic_lab.store.queries import Leaderboard, leaderboard, study_file
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tricks.loading import TrickLoader
 
@@ -45,8 +44,9 @@ def run_study(
     budget = minutes or file.search.minutes
 
     with workspace.running(file.heading.name):
-        earlier = next((study for study in studies(workspace) if study.name == file.heading.name), None)
-        dataset, submission_format = read_data(file)
+        earlier, digests = earlier_run(workspace, file), input_digests(workspace, input_paths(file))
+        data = read_data(file, reporter)
+        dataset = data.dataset
         planner = Planner(workspace, tricks, dataset.texts, dataset.split)
         with faults_in(path):
             teacher = choose_teacher(file, earlier.teacher if earlier else None)
@@ -54,9 +54,10 @@ def run_study(
             for recipe in recipes:
                 planner.check(recipe)
                 planner.identity(recipe.params, teacher, file.seeds)
+            check_text(planner, recipes, reporter)
         if earlier:
             convert_study(workspace, earlier, reporter)
-        study = register_study(workspace, file, dataset, submission_format, teacher, earlier)
+        study = register_study(workspace, file, data, digests, teacher, earlier)
 
         jobs_a_trial = len(planner.parts) * len(file.seeds)
         workload = Workload(total * jobs_a_trial, largest_model(planner, recipes))
@@ -69,7 +70,7 @@ def run_study(
             recorder = TrialRecorder(workspace, study, dataset.split)
             search = Search(file, planner, recorder, dispatcher, total)
             resumed = search.resume()
-            if notice := _older_versions(search.trials):
+            for notice in search.notices:
                 reporter.say(notice)
             in_time = Coordinator(
                 recorder,
@@ -93,15 +94,6 @@ def run_study(
     return leaderboard(workspace, study.name)
 
 
-def _older_versions(trials: list[Trial]) -> str | None:
-    """A line about the finished trials that count towards the study although gaic-lab has changed since."""
-    older = [parts for trial in trials if (parts := differing_parts([trial.version, released_version()]))]
-    if not older:
-        return None
-    changed = describe_parts(sorted(set().union(*older)))
-    return f"{len(older)} trial(s) ran with another version of {changed}. They still count; `study try` reruns one."
-
-
 def _introduction(name: str, dataset: Dataset, dispatcher: Dispatcher) -> list[str]:
     facts = dataset.report
     lines = [
@@ -114,6 +106,10 @@ def _introduction(name: str, dataset: Dataset, dispatcher: Dispatcher) -> list[s
     if facts["rows_in_split_components"] and facts["split"] == "grouped":
         lines.append(
             f"{facts['rows_in_split_components']:,} rows are linked by shared sentences into a group too big for one "
-            "fold. It was split, with repeated and mirrored pairs kept together, so scores may be a little high."
+            "fold. It was split between its clusters of matching sentences, so some sentences are in several folds."
+        )
+    if facts["copies_withheld"]:
+        lines.append(
+            f"{facts['copies_withheld']:,} row(s) repeat a validation pair, and do not train that fold's model."
         )
     return lines

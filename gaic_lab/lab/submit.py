@@ -1,5 +1,6 @@
 """Writing a submission, and logging it."""
 
+import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -13,17 +14,19 @@ from gaic_lab.analysis.blend import Method
 from gaic_lab.analysis.predictions import test_probabilities
 from gaic_lab.analysis.selection import Selection, can_submit, choose
 from gaic_lab.analysis.submission_log import made_of, submission_record
+from gaic_lab.data.study_files import LateFile
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options
-from gaic_lab.files import written_whole
 from gaic_lab.hashing import digest
 from gaic_lab.lab.browse import TrialName
-from gaic_lab.store.outputs import check_output
+from gaic_lab.lab.freshness import StudyNow
+from gaic_lab.lab.inputs import check_sample
+from gaic_lab.store.outputs import Outputs
 from gaic_lab.store.queries import Leaderboard, find_trial, leaderboard
 from gaic_lab.store.tables import Submission
 from gaic_lab.store.workspace import Workspace
 
-__all__ = ["Method", "Submitted", "can_submit", "submit"]
+__all__ = ["Method", "Submitted", "can_submit", "late_file", "submit"]
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,15 @@ class Submitted:
         return [f"Wrote {written.file}: {written.rows:,} rows from {made_of(written)}{threshold}.", scored]
 
 
+def late_file(path: Path | None, sample: Path | None, header: bool | None, encoding: str | None) -> LateFile | None:
+    """The late test file that a command's options describe, if they name one."""
+    if path is None and (sample or header is not None or encoding):
+        raise InputError(
+            "--sample-submission, --test-header and --encoding go with --test; the study's own are under [data]"
+        )
+    return LateFile(path, sample, header, encoding) if path else None
+
+
 def submit(
     workspace: Workspace,
     study: str,
@@ -57,44 +69,64 @@ def submit(
     *,
     blend: Method | None = None,
     across: bool = False,
-    test: Path | None = None,
-    sample: Path | None = None,
+    references: bool = False,
+    late: LateFile | None = None,
     out: Path | None = None,
     zipped: bool = False,
+    force: bool = False,
 ) -> Submitted:
     """Submit the best of `trials` (by default, of all the study's), or their `blend`.
 
-    Given a `test` file, and perhaps its `sample` submission, the stored models score that instead of the study's own.
+    With `references`, the best may be a reference. Given a `late` file, the stored models score that instead of the
+    study's own test file. `force` lets the submission replace a file that is not ours.
     """
-    if sample and not test:
-        raise InputError("--sample-submission goes with --test; the study's own is data.sample_submission")
-    board = leaderboard(workspace, study, across=across)
+    board, reporter = leaderboard(workspace, study, across=across), options.reporter
     named = [find_trial(workspace, board.study, name) for name in trials]
-    if test is None:
-        selection = choose(workspace, board, named, blend)
+    outputs = Outputs(workspace, force, [*filter(None, (late.path, late.sample))] if late else [])
+    if late is None:
+        StudyNow(workspace, board.study).require(["train", "test", "sample_submission"], reporter)
+        selection = choose(workspace, board, named, blend, references=references)
         layout = workspace.artifacts.submission_format(board.study.format_key or "")
         predictions = [test_probabilities(workspace.artifacts, trial) for trial, _ in selection.members]
     else:
-        from gaic_lab.lab import late  # Only this imports torch.
+        from gaic_lab.lab import late as scoring  # Only these two import torch.
+        from gaic_lab.lab.models import NeededModels
 
-        pairs, layout = late.read_late(workspace, board.study, test, sample)
-        usable = late.has_models(workspace, options.reporter)
-        selection = choose(workspace, board, named, blend, late=True, usable=usable)
-        predictions = late.score_late(workspace, [trial for trial, _ in selection.members], pairs, options)
+        for path in filter(None, _places(out, zipped) if out else ()):
+            outputs.check(path)
+        pairs, layout = scoring.read_late(workspace, board.study, late, reporter)
+        obstacle = NeededModels(workspace).obstacle
+        selection = choose(workspace, board, named, blend, late=True, obstacle=obstacle)
+        predictions = scoring.score_late(workspace, [one for one, _ in selection.members], late.path, pairs, options)
 
-    answers = selection.answers(predictions)
+    answers, warnings = selection.answers(predictions)
     content = digest(layout.key, answers)
     kind = f"blend-{selection.blend.method}" if selection.blend else f"trial-{selection.members[0][0].name}"
     path = out or workspace.submissions / f"{board.study.name}-{kind}-{content[:6]}.csv"
-    archive = path.with_suffix(".zip") if zipped or path.suffix == ".zip" else None
-    path = path.with_suffix(".csv") if path == archive else path
-    for target in filter(None, (path, archive)):
-        check_output(workspace, target, *filter(None, [test]))
-    layout.write(path, answers)
+    plain, archive = _places(path, zipped)
+    text = layout.render(answers, "\t" if path.suffix.lower() == ".tsv" else ",")
+    files = {plain: text} if plain else {}
     if archive:
-        with written_whole(archive) as scratch, ZipFile(scratch, "w", ZIP_DEFLATED) as file:
-            file.write(path, path.name)
-    return Submitted(board, selection, _log(workspace, selection, archive or path, content, len(answers), test))
+        files[archive] = _zipped((plain or archive.with_suffix(".csv")).name, text)
+    outputs.write(files)
+    for warning in (*selection.warnings, *warnings):
+        reporter.warn(warning)
+    check_sample(layout, board.metric, reporter)
+    logged = _log(workspace, selection, archive or path, content, len(answers), late.path if late else None)
+    return Submitted(board, selection, logged)
+
+
+def _places(out: Path, zipped: bool) -> tuple[Path | None, Path | None]:
+    """Where the submission goes, and where its archive goes. A name that ends in .zip asks for the archive alone."""
+    if out.suffix.lower() == ".zip":
+        return None, out
+    return out, out.with_suffix(".zip") if zipped and out.name else None
+
+
+def _zipped(name: str, content: bytes) -> bytes:
+    with ZipFile(packed := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return packed.getvalue()
 
 
 def _log(

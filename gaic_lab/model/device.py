@@ -1,6 +1,7 @@
 """Where, and at what precision, a job runs."""
 
 import re
+import time
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -68,3 +69,8 @@ def usable_precision(trained: Precision, local: Precision) -> Precision:
     fp32 stays exact everywhere. Half precision becomes the machine's own, since an emulated one is far slower.
     """
     return "fp32" if trained == "fp32" else local
+
+
+def work_seconds(device: str) -> float:
+    """A clock for the cost of work on the device. On a CPU it stands still while other processes have the core."""
+    return time.thread_time() if device == "cpu" else time.monotonic()

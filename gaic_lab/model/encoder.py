@@ -85,7 +85,9 @@ class PackedEncoder(Encoder):
         """The hidden states below the first layer."""
         x = vectors + self.side_embeddings.weight.index_select(0, batch.sides)
         if self.position_embeddings is not None:
-            x = x + self.position_embeddings.weight.index_select(0, batch.positions)
+            # A late file's pairs may be longer than any that was trained on. Their ends share the last position.
+            positions = batch.positions.clamp(max=self.shape.positions - 1)
+            x = x + self.position_embeddings.weight.index_select(0, positions)
         return dropout(self.embedding_norm(x), self.rate * self.training)
 
     def climb(self, batch: Batch, x: Tensor, layers: range, read: Tensor | None = None) -> Tensor:

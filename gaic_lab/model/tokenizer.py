@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
+from string import ascii_lowercase, ascii_uppercase
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -35,13 +36,13 @@ class TokenizerFiles:
         files = tuple((path.name, path.read_bytes()) for path in base.text_files)
         return cls(files, base.architecture == "nezha" or "model_type" not in base.config)
 
-    def load(self) -> Any:
-        """The transformers tokenizer."""
-        return _unpack(self)[0]
+    def load(self, lowercase: bool = False) -> Any:
+        """The transformers tokenizer. With `lowercase`, it lowers the case whatever its files say."""
+        return _unpack(self, lowercase)[0]
 
 
-@lru_cache(maxsize=2)
-def _unpack(files: TokenizerFiles) -> tuple[Any, TemporaryDirectory[str]]:
+@lru_cache(maxsize=4)
+def _unpack(files: TokenizerFiles, lowercase: bool) -> tuple[Any, TemporaryDirectory[str]]:
     """The tokenizer, and the folder that must last as long as it does: saving one may copy its files."""
     from transformers import AutoTokenizer, BertTokenizer
 
@@ -49,7 +50,8 @@ def _unpack(files: TokenizerFiles) -> tuple[Any, TemporaryDirectory[str]]:
     for name, content in files.files:
         Path(scratch.name, Path(name).name).write_bytes(content)
     loader = BertTokenizer if files.is_plain_bert else AutoTokenizer
-    return loader.from_pretrained(scratch.name, trust_remote_code=False), scratch
+    changes = {"do_lower_case": True, "strip_accents": False} if lowercase else {}
+    return loader.from_pretrained(scratch.name, trust_remote_code=False, **changes), scratch
 
 
 def load_tokenizer(base: Base) -> Any:
@@ -63,7 +65,18 @@ def load_tokenizer(base: Base) -> Any:
     return tokenizer
 
 
+def lacks_capitals(base: Base) -> bool:
+    """Whether the tokenizer keeps a case that its vocabulary does not have, as bert-base-chinese's does."""
+    tokenizer = load_tokenizer(base)
+
+    def known(letters: str) -> int:
+        return int((encode(tokenizer, letters)[0] != tokenizer.unk_token_id).sum())
+
+    return getattr(tokenizer, "do_lower_case", True) is False and 2 * known(ascii_uppercase) < known(ascii_lowercase)
+
+
 def own_vocabulary(base: Base) -> Vocabulary:
+    """The base's own vocabulary. A base that does not take pairs as our models do is refused."""
     if base.knows_ids:
         raise InputError(f"model.base = {base.name!r} was trained on anonymous ids, so it cannot read text")
     tokenizer = load_tokenizer(base)

@@ -19,6 +19,7 @@ from gaic_lab.store.artifacts import LostArtifactError
 from gaic_lab.store.live import Live, post_live
 from gaic_lab.store.retention import drop_weights, kept_weights
 from gaic_lab.store.tables import Trial
+from gaic_lab.training.leak_guard import REMOVED, UNLABELLED
 
 MOST_FAILURES_IN_A_ROW = 3
 _COPY_SECONDS = 10
@@ -39,7 +40,7 @@ class RunningTrial:
         return [fold for fold in self.plan.folds if fold not in done]
 
     def requests(self, folds: list[int]) -> Iterator[JobRequest]:
-        name = "lexical" if self.trial.origin == "lexical" else f"trial {self.trial.name}"
+        name = self.trial.name if self.trial.is_reference else f"trial {self.trial.name}"
         for fold in folds:
             for seed, job in self.plan.folds[fold].items():
                 yield JobRequest(job, f"{name}, fold {fold}" + (f", seed {seed}" if len(self.plan.seeds) > 1 else ""))
@@ -127,7 +128,7 @@ class Coordinator:
                 self.recorder.reopen(trial, plan)
                 return
             if not running.folds_left:
-                self.recorder.close(trial, "reference" if trial.origin == "lexical" else "complete")
+                self.recorder.close(trial, "reference" if trial.is_reference else "complete")
             elif trails(trial, running.rivals, self.recorder.study.metric):
                 self.recorder.close(trial, "pruned", "it trails the earlier trials on these folds")
             else:
@@ -151,19 +152,23 @@ class Coordinator:
 
     def _end(self, running: RunningTrial) -> None:
         trial = running.trial
-        self.finished += trial.origin != "lexical"
+        self.finished += not trial.is_reference
         if running.rivals:
             self._shares_run.append(1 - len(running.folds_left) / len(running.plan.folds))
         self._with_weights |= {key for key, role in running.plan.roles.items() if role != "pretraining"}
         drop_weights(self.recorder.workspace, self._with_weights)
         self.reporter.say(_describe(trial, len(running.plan.folds)))
+        if removed := sum(
+            result.report.get(entry, 0) for result in trial.fold_results for entry in (REMOVED, UNLABELLED)
+        ):
+            self.reporter.say(f"  Its tricks had added validation pairs {removed:,.0f} time(s); none of them trained.")
 
     def _live(self) -> Live:
         """The time left is the folds yet to run, less the share that pruning has been saving, at the pace so far."""
         jobs = self.dispatcher.live_jobs()
         left = None
         if paces := self.dispatcher.fold_seconds:
-            trained = [running for running in self.in_progress if running.trial.origin != "lexical"]
+            trained = [running for running in self.in_progress if not running.trial.is_reference]
             unborn = (self.total - self.finished - len(trained)) * self.jobs_a_trial
             folds = sum(len(running.folds_left) * len(running.plan.seeds) for running in trained)
             folds_left = folds + unborn * fmean(self._shares_run or [1]) - sum(job.done for job in jobs)
@@ -179,4 +184,4 @@ def _describe(trial: Trial, folds: int) -> str:
     score = f"{metric.label} {trial.score(metric):.5f}"
     if trial.state == "pruned":
         return f"trial {trial.name} pruned: {score} on {len(trial.fold_scores(metric))} of {folds} folds  ({tricks})"
-    return f"lexical reference: {score}" if trial.origin == "lexical" else f"trial {trial.name}: {score}  ({tricks})"
+    return f"{trial.name} reference: {score}" if trial.is_reference else f"trial {trial.name}: {score}  ({tricks})"

@@ -10,7 +10,7 @@ from gaic_lab.search.proposals import frozen
 from gaic_lab.spec.space import Space
 from gaic_lab.store.database import BUSY_SECONDS, database_url, schema_lock
 from gaic_lab.store.queries import load_trials, on_same_folds
-from gaic_lab.store.tables import LEXICAL, Study, Trial
+from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
 
 
@@ -32,7 +32,7 @@ def copy_to_optuna(workspace: Workspace, study: Study, space: Space) -> None:
     """Add the trials that have finished since; start afresh if what was copied no longer holds."""
     import optuna
 
-    own = load_trials(workspace, Trial.study_id == study.id, on_same_folds(study), Trial.number != LEXICAL)
+    own = load_trials(workspace, Trial.study_id == study.id, on_same_folds(study), Trial.number >= 0)
     trials = list(takewhile(lambda trial: trial.state != "running", own))  # In order, so that the numbers agree.
 
     def seal(count: int) -> str:

@@ -6,8 +6,8 @@ from functools import cache
 from importlib.metadata import version
 
 from gaic_lab.analysis.predictions import OutOfFold
-from gaic_lab.data.dataset import Split
 from gaic_lab.data.result import Result
+from gaic_lab.data.split import Split
 from gaic_lab.execution.plan import Plan
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.pretrain import PretrainJob
@@ -15,7 +15,7 @@ from gaic_lab.store.artifacts import LostArtifactError
 from gaic_lab.store.edits import next_number
 from gaic_lab.store.queries import in_detail
 from gaic_lab.store.sources import record_sources
-from gaic_lab.store.tables import LEXICAL, FoldResult, Origin, State, Study, Trial
+from gaic_lab.store.tables import REFERENCES, FoldResult, Origin, State, Study, Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.binary import auc
 
@@ -39,7 +39,7 @@ class TrialRecorder:
         trial.version, trial.software = plan.version, _software()
         with self.workspace.session() as session:
             record_sources(session, plan.sources)
-            trial.number = LEXICAL if origin == "lexical" else next_number(session, self.study)
+            trial.number = REFERENCES.get(origin) or next_number(session, self.study)
             session.add(trial)
         return in_detail(self.workspace, [trial])[0]
 
@@ -92,6 +92,11 @@ class TrialRecorder:
         trial.state, trial.finished = state, datetime.now()
         self.log(trial, f"{state}: {why}" if why else state)
         self.save(trial)
+
+    def stop(self, trial: Trial) -> None:
+        """End a trial that was left unfinished. It goes on if the study file, or `study try`, asks for it again."""
+        trial.retry = True
+        self.close(trial, "pruned", "it was stopped before it finished")
 
     def save(self, trial: Trial) -> None:
         """Only what has changed is written, so a note that was added meanwhile stays."""

@@ -4,16 +4,15 @@ from gaic_lab.errors import InputError
 from gaic_lab.execution.dispatcher import Dispatcher
 from gaic_lab.execution.plan import Plan
 from gaic_lab.execution.planner import Planner
-from gaic_lab.jobs.versions import differing_parts, released_version
+from gaic_lab.jobs.versions import describe_parts, differing_parts, is_released
 from gaic_lab.search.coordinator import RunningTrial
 from gaic_lab.search.proposals import candidates
 from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.study import StudyOutline
 from gaic_lab.store.queries import load_trials
-from gaic_lab.store.tables import LEXICAL, Trial
-
-_BY_SEARCH = ("baseline", "block", "search")
+from gaic_lab.store.tables import Origin, Trial
+from gaic_lab.tasks.metrics import AUC
 
 
 class Search:
@@ -31,6 +30,9 @@ class Search:
         self.trials: list[Trial] = []
         self.used_up = False
         """Whether every recipe of the space has been tried."""
+        self.notices: list[str] = []
+        """What the user should be told about the stored trials, once `resume` has looked at them."""
+        self._older: list[list[str]] = []
         self._identities: dict[str, str | None] = {}
         self._tried: set[str | None] = {None}
 
@@ -63,33 +65,49 @@ class Search:
         if trial.state == "running" or trial.retry:
             return False
         changed = differing_parts([trial.version, self._plan(params).version])
-        if not changed or not released_version().keys() >= set(changed):
+        if not changed or not all(map(is_released, changed)):
             return False
         try:
-            return wanted == self._planner.identity(trial.params, trial.teacher or {}, trial.seeds)
+            counts = wanted == self._planner.identity(trial.params, trial.teacher or {}, trial.seeds)
         except InputError:
             return False
+        self._older += [changed] if counts else []
+        return counts
 
     def resume(self) -> list[RunningTrial]:
-        """The trials to go on with: unfinished, failed by no fault of theirs, or with lost predictions."""
+        """The trials to go on with: unfinished, failed by no fault of theirs, or with lost predictions.
+
+        An unfinished trial that the study file does not ask for, such as an abandoned `try`, is stopped instead.
+        """
         workspace, study = self._planner.workspace, self._study
         stored = load_trials(workspace, Trial.study_id == study.id, detail=True)
         current = [trial for trial in stored if trial.data_key == study.data_key]
         for trial in filter(self._counts, current):
             self._add(trial, self._file.space.nearest(trial.params))
-        resumed, lexical = [], self._planner.lexical(self._file.data)
-        if not any(trial.number == LEXICAL for trial in current):
-            resumed.append(RunningTrial(self._recorder.open(lexical, "lexical"), lexical))
+        if self._older:
+            parts = describe_parts(sorted(set().union(*self._older)))
+            self.notices.append(
+                f"{len(self._older)} trial(s) ran with another version of {parts}. "
+                "They still count; `gaic-lab study try --from N` runs one again."
+            )
+        resumed = []
+        wanted: list[Origin] = ["lexical"] if study.metric == AUC else ["lexical", "constant"]
+        for name in wanted:
+            if not any(trial.origin == name for trial in current):
+                plan = self._planner.reference(name, self._file.data)
+                resumed.append(RunningTrial(self._recorder.open(plan, name), plan))
         counted = {trial.id for trial in self.trials}
         for trial in stored:
-            is_current = trial.data_key == study.data_key and trial.origin != "import"
-            is_wanted = is_current and (trial.id in counted or trial.origin not in _BY_SEARCH)
-            lost = is_current and not all(workspace.artifacts.is_whole("results", r.job) for r in trial.fold_results)
-            if (lost or (is_wanted and (trial.state == "running" or trial.retry))) and (running := self._revive(trial)):
+            if trial.data_key != study.data_key or trial.origin == "import":
+                goes_on = False
+            elif trial.state == "running" or trial.retry:
+                goes_on = trial.id in counted or trial.is_reference
+            else:
+                goes_on = not all(workspace.artifacts.is_whole("results", one.job) for one in trial.fold_results)
+            if goes_on and (running := self._revive(trial)):
                 resumed.append(running)
             elif trial.state == "running":
-                trial.retry = True  # It goes on if the file changes back.
-                self._recorder.close(trial, "pruned", "the study file or the code changed before it finished")
+                self._recorder.stop(trial)
         return resumed
 
     def _add(self, trial: Trial, params: Params) -> None:
@@ -98,9 +116,14 @@ class Search:
 
     def _revive(self, trial: Trial) -> RunningTrial | None:
         """Start the trial again, unless the code or the base that it ran with can no longer be had."""
+        planner = self._planner
         try:
-            plan = self._planner.replan(trial) if trial.has_recipe else self._planner.lexical(self._file.data)
-        except InputError:
+            plan = planner.replan(trial) if trial.has_recipe else planner.reference(trial.name, self._file.data)
+        except InputError as error:
+            self.notices.append(
+                f"Trial {trial.name} is unfinished or has lost its predictions, and cannot go on: {error}. "
+                f"`gaic-lab study drop {self._study.name} {trial.name}` removes it."
+            )
             return None
         self._recorder.reopen(trial, plan)
         return RunningTrial(trial, plan, self._rivals(trial) if trial in self.trials else [])

@@ -1,13 +1,13 @@
 """Changing some settings of a stored recipe, and moving its paths to another folder."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
 from gaic_lab.errors import InputError
 from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params
-from gaic_lab.spec.recipe import PRETRAINED_DEFAULTS, idle_because, rates_for
+from gaic_lab.spec.recipe import dependent_defaults, idle_because
 from gaic_lab.spec.settings import SCRATCH
 
 _MODEL_FILES = ("model.base", "model.counts", "model.corpus")
@@ -27,21 +27,19 @@ def moved(params: Mapping[str, Any], source: Path, target: Path) -> Params:
     return dict(params) | {key: relative(path, target) for key, path in found.items() if path.exists()}
 
 
-def changed(params: Params, changes: Mapping[str, Any]) -> Params:
+def changed(params: Params, changes: Mapping[str, Any], chosen: Container[str] = ()) -> Params:
     """The recipe with changes.
 
-    `tricks.fgm = true` is short for that trick's switch, and any other setting of a trick turns it on.
+    `tricks.fgm = true` is short for that trick's switch, and any other setting of a trick turns it on. Some defaults
+    depend on the base and the width. A setting that is at its default follows those, unless the user has `chosen` it.
     """
     stages = TRICKS, PRETRAIN_TRICKS
     given = {f"{key}.enabled" if key.rpartition(".")[0] in stages else key: value for key, value in changes.items()}
     tables = {key.rpartition(".")[0] for key in given}
     implied = {f"{table}.enabled": True for table in tables if table.rpartition(".")[0] in stages}
-    if (given.get("model.base", params["model.base"]) == SCRATCH) != (params["model.base"] == SCRATCH):
-        # Sizes and rates that suit a model from scratch would ruin a pretrained one, and the other way round.
-        params = {key: value for key, value in params.items() if key not in PRETRAINED_DEFAULTS}
-    elif "model.hidden" in given:  # Rates that were left at their defaults follow the new width.
-        usual = rates_for(params.get("model.hidden"))
-        params = {key: value for key, value in params.items() if usual.get(key) != value}
+    before, after = dependent_defaults(params), dependent_defaults(params | given)
+    following = [key for key in before if before[key] != after[key] and key not in chosen]
+    params = {key: value for key, value in params.items() if key not in following or value != before[key]}
     params = params | implied | given
     for key in given:
         if reason := idle_because(key, params):

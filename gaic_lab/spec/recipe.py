@@ -58,9 +58,17 @@ def rates_for(hidden: object) -> Params:
     return {f"{name}.lr": float(f"{_CORE[name].model_fields['lr'].default * scale:.2g}") for name in _STAGES}
 
 
+def dependent_defaults(params: Mapping[str, Any]) -> Params:
+    """The defaults that depend on the base and the width, as they are for a recipe with `params`."""
+    if params.get("model.base", SCRATCH) != SCRATCH:
+        return dict(PRETRAINED_DEFAULTS)
+    names = (key.split(".") for key in PRETRAINED_DEFAULTS)
+    usual = {f"{table}.{name}": _CORE[table].model_fields[name].default for table, name in names}
+    return usual | rates_for(params.get("model.hidden"))
+
+
 def _defaulted(params: Mapping[str, Any]) -> Params:
-    scratch = params.get("model.base", SCRATCH) == SCRATCH
-    defaults = rates_for(params.get("model.hidden")) if scratch else dict(PRETRAINED_DEFAULTS)
+    defaults = dependent_defaults(params)
     if params.get("finetune.objective") == "joint":
         defaults["pretrain.epochs"] = 0
     return defaults | dict(params)

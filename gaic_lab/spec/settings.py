@@ -85,8 +85,10 @@ class ReadingSettings(Settings):
     """`{ a = …, b = …, label = …, id = … }` or a list in that order: names, or numbers from 1."""
     header: bool | None = None
     """Whether the first row names the columns."""
+    test_header: bool | None = None
+    """Whether the test file and the unlabelled files have a header, where `data.header` does not hold for them."""
     encoding: str | None = None
-    """The files' encoding, if not UTF-8, UTF-16, GB18030 or cp1252."""
+    """The encoding of the files that are neither UTF-8 nor UTF-16, such as `gb18030` or `cp1252`."""
     fold_column: str | Count | None = None
     """The train file's column that holds your own folds."""
 

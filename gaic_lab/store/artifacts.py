@@ -12,9 +12,11 @@ import numpy as np
 
 from gaic_lab.arrays import LogOdds
 from gaic_lab.data.corpus import Corpus
-from gaic_lab.data.dataset import Dataset, Split, Texts
+from gaic_lab.data.dataset import Dataset
 from gaic_lab.data.result import Result
+from gaic_lab.data.split import Split
 from gaic_lab.data.submission_format import SubmissionFormat
+from gaic_lab.data.texts import Texts
 from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.errors import RunError
 from gaic_lab.files import written_whole
@@ -88,13 +90,9 @@ class Artifacts:
         with self._open("data", key) as file:
             return Split(file["labels"], file["folds"], file["groups"])
 
-    def save_format(self, submission_format: SubmissionFormat) -> None:
-        self._save(
-            "forms",
-            submission_format.key,
-            {"header": submission_format.header, "ids": submission_format.ids},
-            order=submission_format.order,
-        )
+    def save_format(self, layout: SubmissionFormat) -> None:
+        facts = {"header": layout.header, "ids": layout.ids, "whole_numbers": layout.whole_numbers}
+        self._save("forms", layout.key, facts, order=layout.order)
 
     def submission_format(self, key: str) -> SubmissionFormat:
         with self._open("forms", key) as file:

@@ -1,21 +1,29 @@
 """The small changes that people make by hand: notes, public scores and deletions."""
 
 import math
+from collections.abc import Iterable
+from itertools import chain
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from gaic_lab.errors import InputError
 from gaic_lab.store.queries import submissions
-from gaic_lab.store.tables import LEXICAL, Study, Submission, Trial
+from gaic_lab.store.tables import Disowned, Study, Submission, Trial
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.metrics import METRICS
 
 
 def next_number(session: Session, study: Study) -> int:
-    """For a new trial. The caller holds the study's lock."""
-    return (
-        session.scalars(select(func.coalesce(func.max(Trial.number), LEXICAL)).filter_by(study_id=study.id)).one() + 1
-    )
+    """Take the number for a new trial of the study."""
+    count = update(Study).filter_by(id=study.id).values(next_number=Study.next_number + 1)
+    return session.scalars(count.returning(Study.next_number)).one() - 1
+
+
+def disown(session: Session, keys: Iterable[str]) -> None:
+    """Let `gc` delete the artifacts under these keys, once nothing else names them."""
+    if rows := [{"key": key} for key in set(keys)]:
+        session.execute(insert(Disowned).prefix_with("OR IGNORE"), rows)
 
 
 def set_note(workspace: Workspace, trial: Trial, note: str) -> None:
@@ -24,13 +32,17 @@ def set_note(workspace: Workspace, trial: Trial, note: str) -> None:
 
 
 def set_public_score(workspace: Workspace, name: str | int, score: float) -> Submission:
-    """`name` is the submission's number in the log, its file, or `last` for the one written last."""
+    """Record a public score. `name` is the submission's number in the log, its file, or `last`."""
     if not math.isfinite(score):
         raise InputError(f"the score {score} is not a finite number")
     file = (workspace.root / str(name)).with_suffix("") if str(name).strip("./") else None
     for submission in sorted(submissions(workspace), key=lambda each: (each.written, each.id), reverse=True):
         own = (workspace.root / submission.file).with_suffix("")
         if str(name) in ("last", str(submission.id)) or (file and own in (file, workspace.submissions / file.name)):
+            metric = METRICS[submission.metric_name]
+            if not 0 <= score <= metric.highest:
+                hint = f"; for {score:g} %, give {score / 100:g}" if 1 < score <= 100 else ""
+                raise InputError(f"{score:g} is not a possible {metric.label}{hint}")
             with workspace.session() as session:
                 session.execute(update(Submission).filter_by(id=submission.id).values(public=score))
             submission.public = score
@@ -39,9 +51,18 @@ def set_public_score(workspace: Workspace, name: str | int, score: float) -> Sub
 
 
 def delete_study(workspace: Workspace, study: Study) -> None:
-    """Its trials and its log of submissions go with it. Files stay, until `gc`."""
+    """Delete a study with its trials and its log of submissions. Its artifacts stay until `gc`."""
     with workspace.session() as session:
+        jobs = session.scalars(select(Trial.jobs).filter_by(study_id=study.id))
+        disown(session, [*chain.from_iterable(jobs), *filter(None, [study.format_key])])
         session.execute(delete(Study).filter_by(id=study.id))
+
+
+def delete_trial(workspace: Workspace, trial: Trial) -> None:
+    """Delete a trial, which is loaded in detail. Its artifacts stay until `gc`."""
+    with workspace.session() as session:
+        disown(session, trial.jobs)
+        session.execute(delete(Trial).filter_by(id=trial.id))
 
 
 def set_pinned(workspace: Workspace, trial: Trial, pinned: bool) -> None:

@@ -1,23 +1,61 @@
-"""Files that users ask for: where they may go."""
+"""Files that users ask for. Only gaic-lab's own outputs are replaced, and only while they are unchanged."""
 
+import io
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from gaic_lab.errors import InputError
-from gaic_lab.files import write_text
+from gaic_lab.files import written_whole
+from gaic_lab.hashing import digest
 from gaic_lab.store.queries import studies
+from gaic_lab.store.tables import Output
 from gaic_lab.store.workspace import Workspace
 
 
-def check_output(workspace: Workspace, path: Path, *also_read: Path) -> None:
-    """Refuse a place where writing would destroy something that a study needs."""
-    target = path.resolve()
-    needed = [workspace.root / name for study in studies(workspace) for name in (study.file, *study.inputs)]
-    if target.is_relative_to(workspace.database.parent) or target in {file.resolve() for file in (*needed, *also_read)}:
-        raise InputError(f"{path}: gaic-lab reads that file, so it will not overwrite it")
-    if target.is_dir() or any(parent.is_file() for parent in target.parents):
-        raise InputError(f"{path}: not a place for a file")
+@dataclass(frozen=True)
+class Outputs:
+    """Writes one command's files."""
+
+    workspace: Workspace
+    force: bool = False
+    """Whether a file that is not ours may be replaced. One that a study or this command reads never is."""
+    also_read: Sequence[Path] = ()
+    """The files that this command reads, besides the studies' own."""
+
+    def check(self, path: Path, content: bytes | None = None) -> None:
+        """Refuse a place where writing `content` would destroy something."""
+        workspace, target = self.workspace, path.resolve()
+        read = [workspace.root / name for study in studies(workspace) for name in (study.file, *study.inputs)]
+        if target.is_relative_to(workspace.database.parent.resolve()) or target in map(
+            Path.resolve, (*read, *self.also_read)
+        ):
+            raise InputError(f"{path}: gaic-lab reads that file, so it will not overwrite it")
+        if (path.exists() and not path.is_file()) or any(parent.is_file() for parent in target.parents):
+            raise InputError(f"{path}: not a place for a file")
+        if self.force or not path.exists():
+            return
+        with workspace.session() as session:
+            ours = session.get(Output, workspace.shorten(path))
+        if _fingerprint(path.read_bytes()) not in (ours and ours.digest, content and _fingerprint(content)):
+            why = "has been changed since gaic-lab wrote it" if ours else "exists, and gaic-lab did not write it"
+            raise InputError(f"{path} {why}; choose another name, or overwrite it with --force")
+
+    def write(self, files: Mapping[Path, bytes]) -> None:
+        """Write each file whole, once all have been checked."""
+        for path, content in files.items():
+            self.check(path, content)
+        for path, content in files.items():
+            with written_whole(path.resolve()) as scratch:
+                scratch.write_bytes(content)
+            with self.workspace.session() as session:
+                session.merge(Output(file=self.workspace.shorten(path), digest=_fingerprint(content)))
 
 
-def write_output(workspace: Workspace, path: Path, text: str, encoding: str = "utf-8") -> None:
-    check_output(workspace, path)
-    write_text(path, text, encoding)
+def _fingerprint(content: bytes) -> str:
+    """A digest of a file. An archive counts by its members, since their dates differ each time."""
+    with suppress(BadZipFile), ZipFile(io.BytesIO(content)) as archive:
+        return digest([(member.filename, member.file_size, member.CRC) for member in archive.infolist()])
+    return digest(content)

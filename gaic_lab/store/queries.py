@@ -11,7 +11,7 @@ from sqlalchemy.orm import selectinload, undefer_group
 from sqlalchemy.orm.attributes import set_committed_value
 
 from gaic_lab.errors import InputError, suggest
-from gaic_lab.store.tables import LEXICAL, DataVersion, Study, Submission, Trial
+from gaic_lab.store.tables import REFERENCES, DataVersion, Study, Submission, Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.metrics import AUC, Metric
 
@@ -83,9 +83,9 @@ def find_trial(workspace: Workspace, study: Study, name: str | int | None) -> Tr
         raise InputError(f"the study {study.name!r} has no complete trial yet")
     other, _, own = str(name).rpartition(":")
     study = find_study(workspace, other) if other else study
-    if not re.fullmatch(r"lexical|-1|[0-9]{1,9}", own):
+    if own not in REFERENCES and not re.fullmatch(r"-[12]|[0-9]{1,9}", own):
         raise InputError(f"{name!r} is not a trial; give its number, `lexical`, or STUDY:NUMBER")
-    number = LEXICAL if own == "lexical" else int(own)
+    number = REFERENCES.get(own) or int(own)
     found = load_trials(workspace, Trial.study_id == study.id, Trial.number == number, detail=True)
     if not found:
         raise InputError(f"the study {study.name!r} has no trial {own}; see `gaic-lab leaderboard`")
@@ -95,6 +95,8 @@ def find_trial(workspace: Workspace, study: Study, name: str | int | None) -> Tr
 def ranked(trials: Iterable[Trial], metric: Metric) -> list[Trial]:
     def place(trial: Trial) -> tuple[int, float]:
         score = trial.score(metric)
+        if trial.state == "reference":  # The lexical one comes last.
+            return _STATES.index(trial.state), trial.number
         return _STATES.index(trial.state), float("inf") if score is None else -metric.sign * score
 
     return sorted(trials, key=place)
@@ -129,10 +131,10 @@ def leaderboard(workspace: Workspace, name: str | None = None, *, across: bool =
     """A study's trials and, if `across`, those of every study that shares its data and folds."""
     study = find_study(workspace, name)
     own = Trial.study_id == study.id
-    reference = (Trial.number != LEXICAL) | (own & (Trial.data_key == study.data_key))
+    reference = (Trial.number >= 0) | (own & (Trial.data_key == study.data_key))
     trials = load_trials(workspace, on_same_folds(study), reference, *([] if across else [own]))
     with workspace.session() as session:
-        earlier = session.scalar(select(func.count()).where(own, ~on_same_folds(study), Trial.number != LEXICAL))
+        earlier = session.scalar(select(func.count()).where(own, ~on_same_folds(study), Trial.number >= 0))
     return Leaderboard(study, ranked(trials, study.metric), earlier or 0)
 
 
@@ -172,7 +174,7 @@ def study_records(workspace: Workspace) -> list[dict[str, Any]]:
         records.append(
             {
                 "study": study.name,
-                "trials": sum(trial.number != LEXICAL for trial in board.trials),
+                "trials": sum(not trial.is_reference for trial in board.trials),
                 "complete": len(board.complete),
                 "metric": study.metric_name,
                 "best": best and best.score(study.metric),

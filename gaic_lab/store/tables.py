@@ -12,10 +12,10 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 from gaic_lab.tasks.metrics import METRICS, Metric
 
 State = Literal["complete", "running", "pruned", "failed", "reference"]
-Origin = Literal["baseline", "block", "search", "try", "ablate", "confirm", "import", "lexical"]
+Origin = Literal["baseline", "block", "search", "try", "ablate", "confirm", "import", "lexical", "constant"]
 Role = Literal["pretraining", "fold", "teacher"]
-LEXICAL = -1
-"""The number of a study's lexical reference."""
+REFERENCES = {"lexical": -1, "constant": -2}
+"""The trial number of each of a study's references, by its name, which is also its origin."""
 
 
 class TableBase(DeclarativeBase):
@@ -51,6 +51,10 @@ class Study(TableBase):
     """The study file as it was last run."""
     inputs: Mapped[list[Any]]
     """The files that it reads, which no output may overwrite."""
+    input_digests: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """The digest of each of those files' bytes, when it was last seen to hold the study's data."""
+    next_number: Mapped[int] = mapped_column(default=0)
+    """The number of its next trial. A dropped trial's number is never used again."""
     data_key: Mapped[str] = mapped_column(ForeignKey(DataVersion.key))
     format_key: Mapped[str | None] = mapped_column("form_key")
     """The artifact that holds the submission's form, given a test file."""
@@ -112,7 +116,7 @@ class Trial(TableBase):
 
     @property
     def name(self) -> str:
-        return "lexical" if self.number == LEXICAL else str(self.number)
+        return self.origin if self.is_reference else str(self.number)
 
     @property
     def full_name(self) -> str:
@@ -121,7 +125,11 @@ class Trial(TableBase):
     @property
     def has_recipe(self) -> bool:
         """Whether gaic-lab trained it from a recipe, unlike a reference or an import."""
-        return self.origin not in ("lexical", "import")
+        return not self.is_reference and self.origin != "import"
+
+    @property
+    def is_reference(self) -> bool:
+        return self.origin in REFERENCES
 
     @property
     def is_whole(self) -> bool:
@@ -173,6 +181,23 @@ class Alias(TableBase):
 
     digest: Mapped[str] = mapped_column(primary_key=True)
     stored_as: Mapped[str]
+
+
+class Output(TableBase):
+    """A file that gaic-lab wrote for the user, and so may replace while it is unchanged."""
+
+    __tablename__ = "lab_outputs"
+
+    file: Mapped[str] = mapped_column(primary_key=True)
+    digest: Mapped[str]
+
+
+class Disowned(TableBase):
+    """The key of artifacts that this database once named, which `gc` may therefore delete."""
+
+    __tablename__ = "lab_disowned"
+
+    key: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Submission(TableBase):

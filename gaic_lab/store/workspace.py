@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Engine
+from sqlalchemy import Engine, text
 from sqlalchemy.exc import DatabaseError, IntegrityError
 from sqlalchemy.orm import Session
 
@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 
 class Workspace:
+    """The paths, the database and the artifacts of one folder."""
+
     def __init__(self, root: Path | str = ".") -> None:
         self.root = Path(root).resolve()
         self.studies = self.root / "studies"
@@ -36,7 +38,21 @@ class Workspace:
 
     @cached_property
     def _engine(self) -> Engine:
+        if self.database.exists() and not self.database.stat().st_size and any(self.artifact_folder.glob("results/*")):
+            raise self._damaged("the file is empty")
         return open_database(self.database)
+
+    def _damaged(self, fault: object) -> RunError:
+        return RunError(
+            f"{self.database} is damaged: {fault}. Restore a copy of it, or move it away and run each study again: "
+            "finished jobs are reused, but notes, imports and the log of submissions are lost"
+        )
+
+    def check_database(self) -> None:
+        """Read the whole database, and raise RunError if it is damaged."""
+        with self.session() as session:
+            if (found := session.scalar(text("PRAGMA quick_check(1)"))) != "ok":
+                raise self._damaged(" ".join(found.split()))
 
     @contextmanager
     def session(self) -> Iterator[Session]:
@@ -47,6 +63,8 @@ class Workspace:
         except IntegrityError:
             raise
         except DatabaseError as error:
+            if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+                raise self._damaged(error.orig) from None
             raise RunError(
                 f"{self.database}: {error.orig}; finished work is kept, so mend that and run again"
             ) from None

@@ -11,9 +11,11 @@ import torch
 from gaic_lab.arrays import Ints
 from gaic_lab.errors import DivergedError
 from gaic_lab.hashing import seed_of, stream
+from gaic_lab.model.device import work_seconds
 from gaic_lab.spec.settings import Stage
 from gaic_lab.training.checkpoint import Position, load_checkpoint, save_checkpoint
 from gaic_lab.training.graph import GraphedStepper
+from gaic_lab.training.leak_guard import without_validation_pairs
 from gaic_lab.training.predict import final_weights, predict
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
@@ -39,9 +41,18 @@ def learning_rate(stage: Stage, step: int, steps: int) -> float:
     return stage.lr * ((steps - step) / (steps - rising) if stage.schedule == "linear" else 1)
 
 
+def edited_rows(run: Run, tricks: Tricks, rows: Rows) -> Rows:
+    """The rows to train on, once the tricks have dropped, reweighed and added theirs."""
+    for name, trick in tricks.items():
+        # After each trick, so that the next derives nothing from a row that should not be there.
+        rows = without_validation_pairs(run, trick.edit_rows(rows, run, stream(run.seed, name, "rows")))
+    return rows + Rows.unlabelled(run.unlabelled) if run.model.objective == "joint" else rows
+
+
 def epoch_rows(run: Run, tricks: Tricks, rows: Rows, epoch: int) -> Rows:
     for name, trick in tricks.items():
         rows = trick.view(rows, stream(run.seed, name, "view", epoch))
+    rows = without_validation_pairs(run, rows, keep_places=True)
     return rows[stream(run.seed, "order", epoch).permutation(len(rows))]
 
 
@@ -62,8 +73,8 @@ def train(run: Run, tricks: Tricks, rows: Rows, valid: Ints, watch: Watch) -> Po
     per_epoch = math.ceil(len(rows) / size)
     steps = per_epoch * run.stage.epochs
     loss_sum = torch.tensor(at.loss_sum, device=run.device.name)
-    began = reported = saved = time.monotonic()
-    earlier = at.seconds
+    reported = saved = time.monotonic()
+    earlier, began = at.seconds, work_seconds(run.device.name)
     run.model.train()
 
     for epoch in range(at.step // per_epoch, run.stage.epochs):
@@ -86,7 +97,7 @@ def train(run: Run, tricks: Tricks, rows: Rows, valid: Ints, watch: Watch) -> Po
                 with final_weights(run, tricks):
                     at.predictions.append(predict(run, tricks, valid))
             if watch.checkpoint and now - saved >= watch.checkpoint_seconds and at.step < steps:
-                at.seconds = earlier + now - began
+                at.seconds = earlier + work_seconds(run.device.name) - began
                 save_checkpoint(watch.checkpoint, stepper, at)
                 saved = time.monotonic()
     at.seconds = earlier

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Corpus
+from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.masking import choose_masked, hide
 from gaic_lab.data.packing import round_up
 from gaic_lab.data.result import Result
@@ -20,11 +21,15 @@ from gaic_lab.training.rows import Rows
 
 @dataclass
 class Run:
+    """A model in training, with its data and whatever its tricks keep."""
+
     model: Matcher
     corpus: Corpus
     stage: Stage
     seed: int
     device: Device
+    fold: FoldRows | None = None
+    """The rows of the fold that is being trained. Pretraining has none."""
     unlabelled: Ints = field(default_factory=lambda: np.empty((0, 2), dtype=np.int64))
     """Pairs whose text may be used but whose labels this job was not given: validation, test and extra rows."""
     upstream: Mapping[str, Result] = field(default_factory=dict)

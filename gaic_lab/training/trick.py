@@ -53,6 +53,8 @@ class Trick(Settings):
     """The digest of that source's code, which is the trick's version."""
     pretrains: ClassVar[bool] = False
     """Whether it also works in MLM pretraining, where there are no labels."""
+    adds_rows: ClassVar[bool] = False
+    """Whether it adds labelled rows of its own."""
     needs_layers: ClassVar[bool] = False
     """Whether it reaches between the encoder's layers, which only our own BERT and NeZha allow."""
     needs_test: ClassVar[bool] = False

@@ -13,12 +13,12 @@ class BuiltInTrick(NamedTuple):
     """Part of the job key. Raise it when the same settings come to give another result."""
 
 
-# Tricks apply in this order: rows are filtered, then derived, then pseudo-labelled.
+# Tricks apply in this order: rows are filtered, then derived, then pseudo-labelled, then smoothed.
 TRICKS = {
-    "confident_learning": BuiltInTrick("cl"),
+    "confident_learning": BuiltInTrick("cl", version=2),
     "transitive": BuiltInTrick("trans"),
-    "label_smoothing": BuiltInTrick("smooth"),
     "pseudo_labels": BuiltInTrick("pseudo"),
+    "label_smoothing": BuiltInTrick("smooth", version=2),
     "swap": BuiltInTrick("swap"),
     "fgm": BuiltInTrick("fgm"),
     "vat": BuiltInTrick("vat"),

@@ -1,7 +1,7 @@
 """Drop or down-weight training rows whose labels are probably wrong (Northcutt et al. 2021, through cleanlab).
 
-The probabilities come from an inner split of the fold's training rows. The study's own out-of-fold predictions would
-leak: the models behind them trained on this fold's validation labels.
+The probabilities come from a grouped inner split of the fold's training rows. The study's own out-of-fold predictions
+would leak: the models behind them trained on this fold's validation labels.
 """
 
 from dataclasses import replace
@@ -10,10 +10,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from gaic_lab.data.fold_rows import FoldRows
-from gaic_lab.data.folds import assign_folds
 from gaic_lab.data.label_issues import label_issues
-from gaic_lab.hashing import stream
 from gaic_lab.tasks.binary import probability
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
@@ -30,22 +27,16 @@ class ConfidentLearning(Trick):
     weight: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """Of those rows' loss; 0 drops them."""
 
-    def _inner_folds(self, labels: np.ndarray) -> np.ndarray:
-        shares = [1 / self.inner_folds] * self.inner_folds
-        return assign_folds(np.arange(len(labels)), labels, shares, stream("inner folds"))
-
     def upstream(self, teacher: Teacher) -> dict[str, Teacher]:
-        rows, labels = teacher.part.train, teacher.part.labels
-        folds = self._inner_folds(labels)
-        parts = [FoldRows(rows[folds != k], labels[folds != k], rows[folds == k]) for k in range(self.inner_folds)]
-        return {f"inner {k}": teacher.on_inner_split(part) for k, part in enumerate(parts)}
+        splits = teacher.part.inner_splits(self.inner_folds)
+        return {f"inner {k}": teacher.on_inner_split(part) for k, part in enumerate(splits)}
 
     def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:
-        labels = rows.targets.astype(np.int8)
-        folds, scores = self._inner_folds(labels), np.empty(len(rows))
-        for k in range(self.inner_folds):
-            scores[folds == k] = run.upstream[f"inner {k}"].valid
-        flagged = label_issues(labels, probability(scores))
+        assert run.fold is not None
+        scores = np.empty(len(rows))
+        for k, part in enumerate(run.fold.inner_splits(self.inner_folds)):
+            scores[np.searchsorted(run.fold.train, part.valid)] = run.upstream[f"inner {k}"].valid
+        flagged = label_issues(run.fold.labels, probability(scores))
         weights = rows.weights.copy()
         weights[flagged[: round(self.share * len(flagged))]] *= self.weight
         run.report["confident_learning.rows_flagged"] = len(flagged)

@@ -16,6 +16,8 @@ MAX_DERIVED_PAIRS = 20_000_000
 
 
 class Transitive(Trick):
+    adds_rows = True
+
     negatives: bool = True
     """Also derive non-matches, as many as keep the class ratio."""
     per_cluster: Annotated[int, Field(ge=1, le=10_000)] = 20

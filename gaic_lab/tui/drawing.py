@@ -52,8 +52,9 @@ class Whisker:
     """An estimate and its interval, on an axis that has zero on it and fills the width that it is given."""
 
     value: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
+    """The ends of the interval, or None for an estimate that has none."""
     axis: tuple[float, float]
     colour: str
     ink: Ink
@@ -65,7 +66,7 @@ class Whisker:
             return round((value - start) / ((end - start) or 1) * (width - 1))
 
         cells = [(" ", "")] * width
-        low, high, zero = place(self.low), place(self.high), place(0)
+        low, high, zero = (place(self.value if end is None else end) for end in (self.low, self.high, 0))
         cells[low : high + 1] = [("━", self.colour)] * (high + 1 - low)
         cells[zero] = ("┿", self.colour) if low < zero < high else ("│", self.ink.muted)
         cells[place(self.value)] = "●", self.colour

@@ -50,7 +50,7 @@ class TrialList(ScrollView, can_focus=True):
         super().__init__()
         self.lines: list[Line] = []
         self.marked: Collection[int] = ()
-        self.ties: Mapping[int, bool] = {}
+        self.ties: Mapping[int, bool | None] = {}
         self._columns: list[Column] = []
         self._sort = "", False
         self._cursor = 0

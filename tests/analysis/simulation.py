@@ -1,81 +1,124 @@
-"""Studies with planted effects, row noise and training noise, run through the real sampler, pruner and intervals."""
+"""Studies with planted effects and known noise, run through the real sampler, pruner and intervals."""
 
+from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
 from scipy.special import expit, ndtri
 
-from gaic_lab.analysis.compare import difference
-from gaic_lab.analysis.effects import Observation, estimate
+from gaic_lab.analysis.difference import difference
 from gaic_lab.analysis.predictions import OutOfFold
-from gaic_lab.data.dataset import Split
+from gaic_lab.analysis.regression import Observation, estimate
+from gaic_lab.data.split import Split
 from gaic_lab.search.proposals import candidates
 from gaic_lab.search.pruning import trails
+from gaic_lab.spec.params import nest, trick_name
 from gaic_lab.spec.space import Space
 from gaic_lab.store.tables import Trial
 from gaic_lab.tasks.metrics import AUC
 
 PLANTED = {"fgm": 0.006, "vat": 0.003, "swap": 0.001, "transitive": 0.0, "pseudo_labels": -0.003}
-SPACE = Space.parse(
-    {
-        "finetune": {"lr": {"low": 1e-4, "high": 1e-3, "log": True}},
-        "tricks": {name: {"enabled": [False, True]} for name in PLANTED},
-    }
-)
-ROWS, FOLDS, TRAINING_NOISE = 5000, 5, 0.003
+PLANTED_IN_PRETRAINING = {"swap": 0.0, "fgm": 0.002}
+TRAINING_NOISE = 0.003
 
 
-def true_auc(params):
-    tricks = sum(effect for name, effect in PLANTED.items() if params[f"tricks.{name}.enabled"])
-    return 0.82 + tricks - 0.004 * np.log(params["finetune.lr"] / 4e-4) ** 2
+@dataclass(frozen=True)
+class Scenario:
+    rows: int = 5000
+    folds: int = 5
+    """One fold is a hold-out of all the rows."""
+    positives: float = 0.35
+    pretraining_noise: float = 0.0
+    """The standard deviation of a pretraining's luck. With any, two tricks of pretraining are searched too."""
+    seeds: int = 1
+
+    @property
+    def planted(self):
+        """The true effect of each switch."""
+        stages = {"tricks": PLANTED, "pretrain.tricks": PLANTED_IN_PRETRAINING if self.pretraining_noise else {}}
+        return {f"{stage}.{name}.enabled": gain for stage, gains in stages.items() for name, gain in gains.items()}
+
+    def true_auc(self, params):
+        tricks = sum(gain for key, gain in self.planted.items() if params[key])
+        return 0.82 + tricks - 0.004 * np.log(params["finetune.lr"] / 4e-4) ** 2
+
+
+SCENARIOS = {
+    "plain": Scenario(),
+    "pretraining noise 0.0015": Scenario(pretraining_noise=0.0015),
+    "pretraining noise 0.003": Scenario(pretraining_noise=0.003),
+    "pretraining noise 0.01, 2 seeds": Scenario(pretraining_noise=0.01, seeds=2),
+    "hold-out": Scenario(rows=1000, folds=1),
+    "hold-out, 3 seeds": Scenario(rows=1000, folds=1, seeds=3),
+    "1 % positives": Scenario(positives=0.01),
+    "1 % positives, hold-out": Scenario(rows=1000, folds=1, positives=0.01, seeds=2),
+    "200 rows": Scenario(rows=200),
+}
 
 
 class SimulatedStudy:
-    def __init__(self, seed, trials=20):
-        self.rng = np.random.default_rng(seed)
-        self.split = Split((self.rng.random(ROWS) < 0.35).astype(np.int8), np.arange(ROWS) % FOLDS, np.arange(ROWS))
-        self.hardness = self.rng.normal(size=ROWS)
-        self.suits = {name: self.rng.normal(size=(2, ROWS)) for name in PLANTED}  # How each row likes each trick.
-        self.trials, self.predictions, self.cells = [], [], []
+    def __init__(self, seed, scenario=SCENARIOS["plain"], trials=20):
+        self.rng, self.scenario, rows = np.random.default_rng(seed), scenario, np.arange(scenario.rows)
+        labels = (rows < round(scenario.positives * len(rows))).astype(np.int8)
+        self.split = Split(labels, rows % scenario.folds, rows)
+        self.hardness = self.rng.normal(size=len(rows))
+        self.suits = {key: self.rng.normal(size=(2, len(rows))) for key in scenario.planted}  # How rows like a trick.
+        self.trials, self.predictions, self.observations, self.luck = [], [], [], {}
+        rates = {"finetune.lr": {"low": 1e-4, "high": 1e-3, "log": True}}
+        space = Space.parse(nest(rates | {key: [False, True] for key in scenario.planted}))
         for index in range(trials):
             history, seen = self.trials[: max(0, index - 1)], [trial.params for trial in self.trials]
-            params, origin = next(c for c in candidates(SPACE, history, AUC, seed, index) if c[0] not in seen)
+            params, origin = next(c for c in candidates(space, history, AUC, seed, index) if c[0] not in seen)
             self.run(params, history if origin == "search" else [])
 
-    def run(self, params, rivals):
+    def predict(self, params, pretraining):
         """Scores are binormal with unit variance, so the distance between the classes fixes the true AUC."""
-        suits = sum(rows[int(params[f"tricks.{name}.enabled"])] for name, rows in self.suits.items())
-        noise = np.sqrt(0.92) * self.hardness + np.sqrt(0.01) * suits + np.sqrt(0.03) * self.rng.normal(size=ROWS)
-        distance = np.sqrt(2) * ndtri(true_auc(params) + TRAINING_NOISE * self.rng.normal(size=FOLDS))
-        scores = expit(distance[self.split.folds] * self.split.labels + noise)
-        predictions = OutOfFold(self.split, list(range(FOLDS)), {0: scores})
-        (aucs,), (influence,) = predictions.measure(AUC, predictions.folds)
+        scenario, rng = self.scenario, self.rng
+        suits = sum(rows[int(params[key])] for key, rows in self.suits.items()) / np.sqrt(len(self.suits))
+        noise = np.sqrt(0.92) * self.hardness + np.sqrt(0.05) * suits + np.sqrt(0.03) * rng.normal(size=scenario.rows)
+        luck = self.luck.setdefault(pretraining, scenario.pretraining_noise * rng.normal())
+        aucs = scenario.true_auc(params) + luck + TRAINING_NOISE * rng.normal(size=scenario.folds)
+        return expit(np.sqrt(2) * ndtri(aucs)[self.split.folds] * self.split.labels + noise)
+
+    def run(self, params, rivals):
+        in_pretraining = [value for key, value in sorted(params.items()) if key.startswith("pretrain.")]
+        pretrainings = [repr((in_pretraining, seed)) for seed in range(self.scenario.seeds)]
+        by_seed = {seed: self.predict(params, key) for seed, key in enumerate(pretrainings)}
+        predictions = OutOfFold(self.split, list(self.split.rows), by_seed, frozenset(pretrainings))
+        aucs, influences = predictions.measure(AUC, predictions.folds)
         trial = Trial(number=len(self.trials), params=params, state="complete", seconds=0)
         for fold, rows in self.split.rows.items():
-            trial.scores = {"auc": aucs[: fold + 1].tolist()}
-            self.cells.append(Observation(params, fold, 0, aucs[fold], 0, influence[rows]))
-            if fold < FOLDS - 1 and trails(trial, rivals, AUC):
+            trial.scores = {"auc": aucs.mean(axis=0)[: fold + 1].tolist()}
+            for seed, key in enumerate(pretrainings):
+                self.observations.append(
+                    Observation(params, fold, seed, aucs[seed, fold], 0, influences[seed, rows], key)
+                )
+            if fold < self.scenario.folds - 1 and trails(trial, rivals, AUC):
                 trial.state = "pruned"
                 break
         self.trials.append(trial)
         self.predictions.append(predictions)
 
-    def comparisons_covered(self, count=20):
+    def comparisons(self, count=20):
+        """The interval and the truth for some pairs of complete trials."""
         pairs = list(combinations([trial for trial in self.trials if trial.state == "complete"], 2))
         for a, b in (pairs[n] for n in self.rng.choice(len(pairs), count, replace=False)):
             found = difference(self.predictions[a.number], self.predictions[b.number], AUC)
-            yield found.low <= true_auc(a.params) - true_auc(b.params) <= found.high
+            yield found.low, found.high, self.scenario.true_auc(a.params) - self.scenario.true_auc(b.params)
 
-    def effects_covered(self):
-        for effect in estimate(self.cells, self.split, [trial.params for trial in self.trials]):
-            yield effect.low <= PLANTED[effect.trick] <= effect.high
+    def effects(self):
+        """The interval and the truth for each trick."""
+        planted = {trick_name(key): gain for key, gain in self.scenario.planted.items()}
+        for effect in estimate(self.observations, self.split, [trial.params for trial in self.trials], AUC):
+            yield effect.low, effect.high, planted[effect.trick]
 
 
-def coverage(studies):
-    """The shares of `compare`'s and `effects`' intervals that hold the truth, and of trials that were pruned."""
-    done = [SimulatedStudy(seed) for seed in range(studies)]
-    return {
-        "compare": float(np.mean([hit for study in done for hit in study.comparisons_covered()])),
-        "effects": float(np.mean([hit for study in done for hit in study.effects_covered()])),
-        "pruned": float(np.mean([trial.state == "pruned" for study in done for trial in study.trials])),
-    }
+def coverage(studies, scenario=SCENARIOS["plain"]):
+    """The shares of the answers that hold the truth, a withheld one included, and that are withheld."""
+    done = [SimulatedStudy(seed, scenario) for seed in range(studies)]
+    found = {"pruned": float(np.mean([trial.state == "pruned" for study in done for trial in study.trials]))}
+    for name, ask in (("compare", SimulatedStudy.comparisons), ("effects", SimulatedStudy.effects)):
+        answers = [answer for study in done for answer in ask(study)]
+        found[name] = float(np.mean([low is None or low <= truth <= high for low, high, truth in answers]))
+        found[f"{name} withheld"] = float(np.mean([low is None for low, _, _ in answers]))
+    return found

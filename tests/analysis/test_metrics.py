@@ -3,8 +3,9 @@ import pytest
 from sklearn import metrics as reference
 
 from gaic_lab.analysis.blend import fit_blend
-from gaic_lab.analysis.scoring import answers, fold_scores, row_variance
-from gaic_lab.data.dataset import Split
+from gaic_lab.analysis.intervals import row_noise
+from gaic_lab.analysis.scoring import answers, fold_scores
+from gaic_lab.data.split import Split
 from gaic_lab.tasks.binary import auc, best_threshold, probability, score, score_with_influence
 from gaic_lab.tasks.metrics import ACCURACY, AUC, F1, LOG_LOSS
 
@@ -30,15 +31,17 @@ def test_scores_equal_scikit_learns_and_variances_a_bootstraps(metric):
     value, influence = score_with_influence(metric, split.labels, given)
     assert value == score(metric, split.labels, given) == pytest.approx(REFERENCES[metric](split.labels, given), 1e-12)
     resampled = [score(metric, split.labels[rows], given[rows]) for rows in rng.integers(1000, size=(3000, 1000))]
-    print(f"{metric.name}: deviation {row_variance(influence, split) ** 0.5:.5f}, bootstrap {np.std(resampled):.5f}")
-    assert row_variance(influence, split) == pytest.approx(np.var(resampled), rel=0.08)
+    print(
+        f"{metric.name}: deviation {row_noise(influence, split).variance ** 0.5:.5f}, bootstrap {np.std(resampled):.5f}"
+    )
+    assert row_noise(influence, split).variance == pytest.approx(np.var(resampled), rel=0.08)
 
 
 def test_repeated_rows_in_one_group_add_no_certainty():
     split, predictions, _ = sample(500)
     twice = Split(*(np.tile(values, 2) for values in (split.labels, split.folds, split.groups)))
-    once = row_variance(score_with_influence(AUC, split.labels, predictions)[1], split)
-    again = row_variance(score_with_influence(AUC, twice.labels, np.tile(predictions, 2))[1], twice)
+    once = row_noise(score_with_influence(AUC, split.labels, predictions)[1], split).variance
+    again = row_noise(score_with_influence(AUC, twice.labels, np.tile(predictions, 2))[1], twice).variance
     assert again == pytest.approx(once, rel=0.01)
 
 
@@ -64,7 +67,7 @@ def test_a_blend_gains_from_independent_errors_and_is_cross_fitted(method):
 
     flipped = Split(np.where(split.folds == 0, 1 - split.labels, split.labels), split.folds, split.groups)
     blind = fit_blend(candidates, flipped, AUC, method, use_all=False)
-    assert np.array_equal(blind.out_of_fold[split.rows[0]], blend.out_of_fold[split.rows[0]])
+    assert np.array_equal(blind.held_out_weights[0], blend.held_out_weights[0])
 
 
 def test_climbing_among_noise_reports_no_gain():

@@ -17,7 +17,7 @@ def with_ids(lab):
 
 def test_without_ids_it_is_one_probability_a_line_at_full_precision(lab):
     lab.run()
-    (path,) = Path("submissions").glob("tiny-*.csv")
+    path = Path(lab.json("submit", "tiny")["file"])
     assert list(map(float, path.read_text().splitlines())) == list(Lab().test_predictions("tiny").prediction)
 
 
@@ -42,7 +42,7 @@ SAMPLES = {
 def test_a_sample_gives_the_header_and_the_order(lab, save):
     with_ids(lab)
     Path("sample.csv").write_bytes(save("编号,是否重复\n" + "".join(f"{name},0.5\n" for name in reversed(IDS))))
-    lab.run('data.sample_submission = "sample.csv"')
+    lab.run('data = { sample_submission = "sample.csv", encoding = "gb18030" }')
     header, *rows = lab.rows(lab.json("submit", "tiny")["file"])
     assert header == ["编号", "是否重复"]
     expected = zip(IDS, Lab().test_predictions("tiny").prediction, strict=True)
@@ -95,7 +95,7 @@ def test_the_log_says_what_made_each_and_how_public_scores_follow(lab):
         file = lab.json("submit", "tiny", "--trial", number)["file"]
         said = lab.call("score", Path(file).name, trial["auc"] - 0.05).stdout
     assert "-0.0500, and the two correlate at 1.00" in said
-    assert [entry["members"] for entry in lab.json("submissions")] == [{f"tiny:{n}": 1.0} for n in board]
+    assert [entry["members"] for entry in lab.json("submissions")] == [{f"tiny:{n}": 1.0} for n in ("lexical", *board)]
     again = lab.json("submit", "tiny", "--trial", next(iter(board)))["file"]
     assert lab.call("score", "last", 0.5).stdout.startswith(again)
     assert "no submission" in lab.refusal("score", 99, 0.5)

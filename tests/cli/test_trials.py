@@ -61,8 +61,8 @@ def test_ablate_and_confirm(lab):
         assert board[gap["b"]]["params"][f"tricks.{name}.enabled"] is False
         assert gap["delta"] == pytest.approx(whole["auc"] - board[gap["b"]]["auc"])
 
-    a, b = lab.json("study", "confirm", "tiny", "--top", 2, "--seeds", 2)
-    assert a["seeds"] == b["seeds"] == [1, 2]
+    a, b = lab.json("study", "confirm", "tiny", "--top", 2, "--seeds", 3)
+    assert a["seeds"] == b["seeds"] == [1, 2, 3]
     assert a["params"] == board[str(a["confirms"])]["params"]
     assert lab.json("compare", "tiny", a["trial"], b["trial"])["cautions"] == []
 

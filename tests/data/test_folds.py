@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaic_lab.data.dataset import load_dataset
 from gaic_lab.data.folds import NEVER_VALIDATED, assign_folds, group_rows
+from gaic_lab.data.study_files import load_data
 from gaic_lab.errors import InputError
 from gaic_lab.spec.settings import DataSettings
 
@@ -16,12 +16,12 @@ PAIRS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40)), min_size=1, 
 
 def load(folder, rows=ROWS, **settings):
     (folder / "train.tsv").write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
-    return load_dataset(DataSettings.parse({"train": "train.tsv"} | settings, "data"), folder)[0]
+    return load_data(DataSettings.parse({"train": "train.tsv"} | settings, "data"), folder).dataset
 
 
 @given(PAIRS)
 def test_no_sentence_is_in_two_folds(pairs):
-    groups, split_rows = group_rows(pairs, len(pairs))
+    groups, split_rows = group_rows(pairs, pairs[:, 1] % 2, len(pairs))
     folds = assign_folds(groups, (pairs[:, 0] % 2).astype(np.int8), [1 / 3] * 3, np.random.default_rng(0))
     assert split_rows == 0
     assert all(len(set(folds[(pairs == sentence).any(axis=1)])) == 1 for sentence in np.unique(pairs))
@@ -29,7 +29,7 @@ def test_no_sentence_is_in_two_folds(pairs):
 
 @given(PAIRS, st.integers(1, 5))
 def test_mirrored_pairs_stay_together_in_a_split_component(pairs, largest):
-    groups, _ = group_rows(np.concatenate([pairs, pairs[:, ::-1]]), largest)
+    groups, _ = group_rows(np.concatenate([pairs, pairs[:, ::-1]]), np.arange(2 * len(pairs)) % 3 == 0, largest)
     assert groups[: len(pairs)].tolist() == groups[len(pairs) :].tolist()
 
 

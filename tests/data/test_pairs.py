@@ -56,7 +56,7 @@ FORMS = {
     "bom": tsv([HEADER, *ROWS]).encode("utf-8-sig"),
     "crlf": tsv(ROWS).replace("\n", "\r\n"),
     "utf-16": quoted([HEADER, *ROWS], delimiter="\t").encode("utf-16"),
-    "gb18030": quoted([HEADER, *ROWS]).encode("gb18030"),
+    "two files joined": (tsv([HEADER, *ROWS[:2]]) + "\ufeff" + tsv([HEADER, *ROWS[2:]])).encode("utf-8-sig"),
     "commas": quoted(ROWS),
     "semicolons": quoted([HEADER, *ROWS], delimiter=";"),
     "all quoted": quoted([HEADER, *ROWS], quoting=csv.QUOTE_ALL),
@@ -164,3 +164,36 @@ def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, delimi
 def test_real_files(real_data, name, rows, labelled):
     pairs = read_pairs(real_data / name)
     assert (len(pairs), pairs.labels is not None) == (rows, labelled)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("gb18030", "今天天气"),
+        ("big5", "今天天氣"),
+        ("shift_jis", "今日の天気"),
+        ("euc_kr", "오늘 날씨"),
+        ("cp1252", "¿Cómo?"),
+    ],
+)
+def test_other_encodings_are_never_guessed(tmp_path, encoding, text):
+    content = tsv([HEADER, ("plain", "text", "1"), (text, text, "0")])
+    with pytest.raises(InputError, match=r"line 3: not text in UTF-8.* data\.encoding"):
+        read(tmp_path, content.encode(encoding))
+    for saved in (encoding, "utf-8", "utf-16"):  # One study's files are often saved by different programs.
+        assert read(tmp_path, content.encode(saved), encoding=encoding).a == ["plain", text]
+
+
+def test_one_stray_byte_is_refused_with_its_line(tmp_path):
+    content = tsv([("¿Cómo estás?", "¿Qué tal?", "1")] * 9).encode() + b"caf\xe9\tx\t0\n"
+    with pytest.raises(InputError, match="line 10: not text in UTF-8"):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize("values", [("-1", "1"), ("same", "other"), ("0.5", "4.2")])
+def test_a_column_is_not_taken_for_the_label_beside_another_that_could_be(tmp_path, values):
+    rows = [(f"ask {n}", f"tell {n}", values[n % 2], str(n // 3 % 2)) for n in range(20)]
+    content = tsv([("q1", "q2", "similar", "verified"), *rows])
+    with pytest.raises(InputError, match=r"'similar', 'verified'.*data\.columns\.label"):
+        read(tmp_path, content)
+    assert read(tmp_path, content, columns={"label": "verified"}).describe().endswith("not read: 'similar'")

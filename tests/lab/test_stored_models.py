@@ -10,8 +10,8 @@ import pytest
 import torch
 from safetensors.torch import load_file, save_file
 
-from gaic_lab.data.dataset import Texts
 from gaic_lab.data.pairs import read_pairs
+from gaic_lab.data.texts import Texts
 from gaic_lab.inference.predictor import Predictor
 from gaic_lab.model.device import Device
 from gaic_lab.tasks.binary import probability
@@ -143,7 +143,7 @@ def test_weights_that_cannot_be_made_again_are_named_before_any_work(lab, raise_
         assert f"trial tiny:{worst} were not kept, and cannot be trained again" in lab.refusal(*command)
     assert lab.trained() == []
     blend = lab.call("submit", "tiny", "--method", "mean", *LATE).stdout
-    assert blend.count("Left out of the blend") == 3
+    assert blend.count("is left out") == 3
     assert "fold" not in lab.trained()
 
 

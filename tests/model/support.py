@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from gaic_lab.data.dataset import Texts
 from gaic_lab.data.pairs import Pairs
+from gaic_lab.data.texts import Texts
 from gaic_lab.model.base import Base
 from gaic_lab.model.batch import Packer
 from gaic_lab.model.build import build_model

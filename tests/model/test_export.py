@@ -6,15 +6,15 @@ import pytest
 import torch
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
-from gaic_lab.data.dataset import Texts
 from gaic_lab.data.pairs import Pairs
+from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError, RunError
 from gaic_lab.inference.export import export_model
 from gaic_lab.inference.scoring import PLAIN
 from gaic_lab.inference.stored_model import ModelDescription
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import check_base
-from gaic_lab.spec.settings import Model
+from gaic_lab.spec.settings import Model, Tokenising
 from tests.checkpoints import scramble, write_other
 from tests.model.support import IDS, TEXT, assert_close, make, packed
 
@@ -22,7 +22,9 @@ AWKWARD = Pairs(["Straße, it's 3.5 ΟΔΟΣ a_b", "天气abc好 नमस्त
 
 
 def write(folder, model, base, corpus, pairs=TEXT):
-    export_model(model, ModelDescription.of(model, base, corpus, [PLAIN]), Texts.gather([], pairs), folder)
+    export_model(
+        model, ModelDescription.of(model, base, Tokenising(), corpus, [PLAIN]), Texts.gather([], pairs), folder
+    )
 
 
 def export(folder, base, pairs=TEXT, *args, **settings):

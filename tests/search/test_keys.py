@@ -33,9 +33,9 @@ GOLDEN_KEYS = {
     "plain": "c670bfefc2675db7f7f2ba309abd9539",
     "joint nezha": "f8cd3ee54b9e83bd80cf20852d9ced8e",
     "pretraining tricks": "0905c2f378878922259979372b120752",
-    "confident_learning": "10c6df1dec36dea04752b326eff8abe7",
+    "confident_learning": "acef852377ca6006dd33d0edcf9176d5",  # Version 2
     "transitive": "0945dd833b2e031bb66815b81b7d0b04",
-    "label_smoothing": "fb55aff6ea92b6e9dc7dcaf81efc2868",
+    "label_smoothing": "a987150ca25bbfb9efb58ea47b03c4ef",  # Version 2
     "pseudo_labels": "6e99437f15b87708270775413dd7c91e",
     "swap": "dbe40be70835790068b043e1f63471ea",
     "fgm": "78b86e4e7e19e5305b16cdc2dc718c77",
@@ -79,11 +79,11 @@ def test_a_key_ignores_names_and_paths_but_not_data_seed_or_precision(lab):
     assert len({key, *(job.key for job in others)}) == 5
 
 
-def test_keys_are_those_of_release_0_1_0(lab):
-    """A change here orphans every stored job. The keys were taken from that release."""
+def test_golden_keys(lab):
+    """A change here orphans every stored job. The keys are release 0.1.0's, but for tricks of a later version."""
     planner = lab.planner()
     keys = {name: first_job(planner, changes).key for name, changes in GOLDEN_RECIPES.items()}
-    assert keys | {"lexical": planner.lexical(planner.file.data).jobs[0].key} == GOLDEN_KEYS
+    assert keys | {"lexical": planner.reference("lexical", planner.file.data).jobs[0].key} == GOLDEN_KEYS
 
 
 def test_a_new_setting_changes_no_key_at_its_first_value(lab, monkeypatch):

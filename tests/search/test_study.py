@@ -99,7 +99,10 @@ def test_a_single_fold(lab, split):
     assert [len(trial["fold_aucs"]) for trial in board.values()] == [1] * 4
     lab.call("study", "export", "tiny", "--oof", "oof.csv")
     assert sum(row[3] != "" for row in lab.rows("oof.csv")[1:]) == pytest.approx(40, abs=3)
-    assert lab.json("compare", "tiny", 0, 1)["low"] < lab.json("compare", "tiny", 0, 1)["high"]
+    compared = lab.json("compare", "tiny", 0, 1)
+    assert compared["delta"] == pytest.approx(board[0]["auc"] - board[1]["auc"])
+    assert (compared["low"], compared["high"]) == (None, None)
+    assert compared["verdict"].startswith("No verdict")
     assert lab.json("submit", "tiny", "--blend")["rows"] == 40
 
 

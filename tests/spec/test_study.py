@@ -26,10 +26,15 @@ def load(folder, text, encoding="utf-8"):
     return load_study(folder / "study.toml", lambda params: {"nudge": Nudge})
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_saved_on_windows(tmp_path, encoding):
     clean, saved = load(tmp_path, DATA + SPACE), load(tmp_path, (DATA + SPACE).replace("\n", "\r\n"), encoding)
     assert (saved.heading, saved.data, saved.space) == (clean.heading, clean.data, clean.space)
+
+
+def test_another_encoding_is_refused_with_its_line(tmp_path):
+    with pytest.raises(InputError, match=r"study\.toml, line 2: .*save it as UTF-8"):
+        load(tmp_path, DATA, "gb18030")
 
 
 def test_a_name_typed_on_macos(tmp_path):

@@ -66,7 +66,7 @@ def test_on_changes_predictions_repeats_and_never_sees_validation_labels(honest,
     assert np.array_equal(result.epochs, again.epochs)
     assert np.array_equal(result.test, again.test)
     assert not np.array_equal(result.valid, baseline.valid)
-    assert {key.partition(".")[0] for key in result.report} == set(job.tricks)
+    assert {key.partition(".")[0] for key in result.report} - {"leak_guard"} == set(job.tricks)
 
 
 def test_training_labels_and_seeds_do_matter(honest, inverted, baseline):

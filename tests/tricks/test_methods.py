@@ -103,6 +103,7 @@ def test_confident_learning_finds_the_planted_wrong_labels(big, trained, share, 
     (demo, planner), (run, rows) = big, trained
     job = first_job(planner, {"tricks.confident_learning.enabled": True, "tricks.confident_learning.share": share})
     run.upstream = {name: compute(planner, inner) for name, inner in job.upstream.items()}
+    run.fold = job.part
     numbered = Rows(np.stack([job.part.train] * 2, axis=1), rows.targets, rows.weights)
     kept = job.tricks["confident_learning"].edit_rows(numbered, run, stream("rows")).pairs[:, 0]
 

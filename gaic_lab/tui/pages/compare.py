@@ -82,7 +82,9 @@ class ComparePage(Page[Compared]):
 
 
 def _verdicts(found: Compared, names: list[Text], marked: bool, ink: Ink) -> RenderableType:
-    axis = axis_over(end for one in found.comparisons for end in (one.difference.low, one.difference.high))
+    axis = axis_over(
+        end for one in found.comparisons for end in (one.difference.delta, one.difference.low, one.difference.high)
+    )
     rows: list[list[RenderableType]] = []
     for name, one in zip(names[1:], found.comparisons, strict=True):
         gap = one.difference

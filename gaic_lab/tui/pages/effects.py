@@ -58,7 +58,7 @@ def _forest(found: Effects, wide: bool, ink: Ink) -> RenderableType:
         colour = {"helps": ink.good, "harms": ink.bad}.get(verdict, ink.muted)
         whisker: RenderableType = ""
         if delta is not None:
-            whisker = Whisker(delta, delta if low is None else low, delta if high is None else high, axis, colour, ink)
+            whisker = Whisker(delta, low, high, axis, colour, ink)
         cost = [duration(effect.seconds), str(effect.trials_on), str(effect.trials_off)] if wide else []
         shown = Text(number(delta, signed=True), "bold")
         rows.append([effect.trick, shown, interval(low, high), whisker, Text(verdict, colour), *cost])

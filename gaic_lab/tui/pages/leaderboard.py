@@ -27,7 +27,7 @@ from gaic_lab.tui.trial_list import TrialList
 _BY_RANK = "#", False
 
 
-def _ties(workspace: Workspace, board: Leaderboard) -> dict[int, bool]:
+def _ties(workspace: Workspace, board: Leaderboard) -> dict[int, bool | None]:
     with IMPORTING:
         from gaic_lab.lab.judge import ties_with_best
     return ties_with_best(workspace, board)
@@ -81,7 +81,7 @@ class LeaderboardPage(Vertical):
             self.call_after_refresh(self._find_ties, standings)
 
     def _find_ties(self, standings: Standings) -> None:
-        def found(ties: dict[int, bool]) -> None:
+        def found(ties: dict[int, bool | None]) -> None:
             self._list.ties = ties
             self._list.refresh()
             self._describe()
@@ -116,7 +116,7 @@ class LeaderboardPage(Vertical):
         parts += [f"{shown:,} match"] if self._filter.value.strip() else []
         parts += ["across studies"] if standings.across else []
         parts += [f"by {self._sort[0]}"] if self._sort[0] != _BY_RANK[0] else []
-        for name, row in (("best", standings.best), *(("lexical", row) for row in reference)):
+        for name, row in (("best", standings.best), *((row.name, row) for row in reference)):
             parts += [f"{name} {number(row.trial.score(standings.metric), 5)}"] if row else []
         parts += [f"{standings.board.earlier:,} on earlier data not shown"] if standings.board.earlier else []
         return " · ".join(parts)

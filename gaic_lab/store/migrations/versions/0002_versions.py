@@ -1,4 +1,4 @@
-"""Trials record their version, their tricks' sources and each fold's pretraining, and can be pinned."""
+"""Trials record their version, sources and pretraining; the workspace records its inputs and outputs."""
 
 from pathlib import Path
 
@@ -17,6 +17,14 @@ def upgrade() -> None:
     op.add_column("lab_folds", sa.Column("pretraining", sa.String))
     _create_mapping("lab_trick_sources", "version", "source")
     _create_mapping("lab_aliases", "digest", "stored_as")
+    _create_mapping("lab_outputs", "file", "digest")
+    op.create_table("lab_disowned", sa.Column("key", sa.String, primary_key=True))
+    op.add_column("lab_studies", sa.Column("input_digests", sa.JSON, nullable=False, server_default="{}"))
+    op.add_column("lab_studies", sa.Column("next_number", sa.Integer, nullable=False, server_default="0"))
+    op.execute(
+        "UPDATE lab_studies SET next_number = "
+        "(SELECT coalesce(max(number), -1) + 1 FROM lab_trials WHERE study_id = lab_studies.id)"
+    )
     _describe_trials(op.get_bind())
 
 

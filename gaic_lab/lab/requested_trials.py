@@ -1,0 +1,121 @@
+"""Running trials that a person has asked for, outside the search."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import cast
+
+from gaic_lab.errors import InputError
+from gaic_lab.execution.dispatcher import Dispatcher, open_dispatcher
+from gaic_lab.execution.options import Options, Reporter
+from gaic_lab.execution.planner import Planner
+from gaic_lab.execution.workload import Workload, largest_model
+from gaic_lab.jobs.versions import describe_parts, differing_parts
+from gaic_lab.lab.freshness import EVERY_INPUT, StudyNow
+from gaic_lab.lab.inputs import stored_outline
+from gaic_lab.lab.text_checks import check_text
+from gaic_lab.lab.trick_files import edited_tricks
+from gaic_lab.search.coordinator import Coordinator, RunningTrial
+from gaic_lab.search.recorder import TrialRecorder
+from gaic_lab.spec.changes import moved
+from gaic_lab.spec.params import Params
+from gaic_lab.spec.settings import Precision
+from gaic_lab.spec.space import Space
+from gaic_lab.spec.study import load_study
+from gaic_lab.store.queries import in_detail, load_trials
+from gaic_lab.store.sources import trick_sources
+from gaic_lab.store.tables import Origin, Study, Trial
+from gaic_lab.store.workspace import Workspace
+from gaic_lab.tricks.loading import TrickLoader
+
+
+@dataclass(frozen=True)
+class TrialRequest:
+    """A trial to run, which repeats or varies an `original` one."""
+
+    original: Trial
+    params: Params
+    teacher: Params
+    seeds: list[int]
+    sources: dict[str, str]
+    note: str
+
+    @classmethod
+    def repeating(cls, workspace: Workspace, study: Study, trial: Trial, note: str) -> "TrialRequest":
+        """A request for the same trial in `study`, which need not be the study that it belongs to."""
+        if not trial.has_recipe:
+            kind = "imported" if trial.origin == "import" else "a reference"
+            raise InputError(f"trial {trial.name} is {kind}: no recipe")
+        folders = workspace.folder_of(trial.study), workspace.folder_of(study)
+        teacher = moved(trial.teacher, *folders) if trial.teacher else study.teacher
+        return cls(trial, moved(trial.params, *folders), teacher, trial.seeds, trick_sources(workspace, trial), note)
+
+
+def mention_edits(workspace: Workspace, request: TrialRequest, reporter: Reporter, advice: str = "") -> None:
+    """Warn of each trick whose recorded source runs although its file has changed. `advice` ends the warning."""
+    trial = request.original
+    for key, name, file in edited_tricks(workspace, trial):
+        if name in request.sources:
+            line = f"{file} has changed or gone since trial {trial.name} ran, so the source that it recorded runs"
+            reporter.warn(f"{line}{advice.format(key=key, file=file)}.")
+
+
+def run_requested(
+    workspace: Workspace, study: Study, requests: Sequence[TrialRequest], origin: Origin, options: Options
+) -> list[Trial]:
+    """Run the trials, unpruned. A recipe that the study already has is that trial, finished if it was not."""
+    with workspace.running(study.name):
+        StudyNow(workspace, study).require(EVERY_INPUT, options.reporter)
+        planner = Planner.from_store(workspace, study, study.data_key)
+        recipes = [planner.recipe(request.params, request.sources) for request in requests]
+        for recipe in recipes:
+            planner.check(recipe)
+        check_text(planner, recipes, options.reporter)
+        jobs = sum(len(request.seeds) for request in requests) * len(planner.parts)
+        workload = Workload(jobs, largest_model(planner, recipes))
+        precision = stored_outline(workspace, study).heading.precision
+        with open_dispatcher(workspace.artifacts, planner.corpora, options, workload, precision) as dispatcher:
+            recorder = TrialRecorder(workspace, study, planner.split)
+            started = [_start(planner, recorder, dispatcher, request, origin, options.reporter) for request in requests]
+            running = list({one.trial.id: one for one in started if one.trial.state == "running"}.values())
+            pretrainings = {key for one in running for key, role in one.plan.roles.items() if role == "pretraining"}
+            dispatcher.lone_pretraining = len(pretrainings) == 1
+            space = _stored_space(workspace, study)
+            Coordinator(recorder, dispatcher, options.reporter, space, running, len(running)).run()
+    return in_detail(workspace, [one.trial for one in started])
+
+
+def _start(
+    planner: Planner,
+    recorder: TrialRecorder,
+    dispatcher: Dispatcher,
+    request: TrialRequest,
+    origin: Origin,
+    reporter: Reporter,
+) -> RunningTrial:
+    """Open the requested trial, or take up the one that the study already has for it."""
+    plan = planner.plan(request.params, request.teacher, request.seeds, dispatcher.precision, request.sources)
+    study, original, note = recorder.study, request.original, request.note
+    same = Trial.study_id == study.id, Trial.data_key == study.data_key, Trial.identity == plan.identity
+    trial = next(iter(load_trials(planner.workspace, *same, detail=True)), None)
+    if parts := describe_parts(differing_parts([plan.version, original.version])):
+        reporter.warn(f"Trial {original.name} ran with another version of {parts} than runs now.")
+        note += f", with another version of {parts}"
+    if trial is None:
+        return RunningTrial(recorder.open(plan, origin, note), plan)
+    plan = planner.plan(
+        request.params, request.teacher, request.seeds, cast(Precision, trial.precision), request.sources
+    )
+    if trial.state != "complete" or not all(map(dispatcher.has, plan.jobs)):
+        trial.origin = origin
+        recorder.reopen(trial, plan)
+    elif origin == "try" or trial.id != original.id:
+        reporter.say(f"That recipe has run already, as trial {trial.name}.")
+    return RunningTrial(trial, plan)
+
+
+def _stored_space(workspace: Workspace, study: Study) -> Space | None:
+    """The study's search space, or None if one of its trick files can no longer be loaded."""
+    with suppress(InputError):
+        return load_study(workspace.root / study.file, TrickLoader(workspace.folder_of(study)).table, study.text).space
+    return None
