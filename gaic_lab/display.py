@@ -15,15 +15,17 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u
 
 
 def printable(text: str) -> str:
+    """The text with its control characters spelt out."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def plain(value: object, style: str = "") -> Text:
-    """On one line."""
+    """The value as text on one line."""
     return Text(printable(str(value)), style)
 
 
 def lines(text: str, style: str = "") -> Text:
+    """The text with its line breaks kept."""
     return Text("\n".join(map(printable, text.split("\n"))), style)
 
 

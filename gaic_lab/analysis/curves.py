@@ -8,14 +8,16 @@ from gaic_lab.store.queries import Leaderboard
 
 
 class ScorePoint(NamedTuple):
+    """A complete trial's score, and the best score up to that trial."""
+
     seconds: float
-    """Since the first trial finished."""
+    """The time since the first trial finished."""
     score: float
     best: float
 
 
 def mean_curve(curves: Sequence[Sequence[float]]) -> list[float]:
-    """Epoch by epoch, as far as the shortest goes."""
+    """The curves' mean at each epoch, as far as the shortest goes."""
     return [fmean(values) for values in zip(*curves, strict=False)]
 
 

@@ -16,11 +16,13 @@ from gaic_lab.tasks.metrics import METRICS, Metric
 
 @dataclass(frozen=True)
 class OutOfFold:
+    """A trial's predictions for the train rows, each from the model that did not train on that row."""
+
     split: Split
     folds: list[int]
-    """Those that have been run."""
+    """The folds that have been run."""
     by_seed: dict[int, Floats]
-    """A probability for each train row; NaN where the row's fold has not been run."""
+    """Each seed's probability for each train row, or NaN where the row's fold has not been run."""
     pretrainings: frozenset[str] = frozenset()
     """The keys of the pretraining jobs that its folds started from."""
     has_recipe: bool = True
@@ -28,7 +30,7 @@ class OutOfFold:
 
     @classmethod
     def load(cls, artifacts: Artifacts, trial: Trial, split: Split | None = None) -> "OutOfFold":
-        """`trial` is loaded in detail."""
+        """Load the predictions of a trial, which is itself loaded in detail."""
         if not trial.fold_results:
             raise InputError(f"trial {trial.name} has no predictions: {trial.failure or 'no fold has finished yet'}")
         split = split or artifacts.split(trial.data_key)
@@ -52,7 +54,7 @@ class OutOfFold:
         }
 
     def measure(self, metric: Metric, folds: list[int]) -> tuple[Floats, Floats]:
-        """[seeds, folds] scores, and [seeds, rows] influences on them."""
+        """The scores, as [seeds, folds], and the rows' influence on them, as [seeds, rows]."""
         scores = np.empty((len(self.by_seed), len(folds)))
         influences = np.zeros((len(self.by_seed), len(self.split.labels)))
         for s, predictions in enumerate(self.by_seed.values()):

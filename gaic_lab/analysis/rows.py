@@ -37,7 +37,7 @@ def _records(workspace: Workspace, data: str, split: Split, predictions: Floats,
 
 
 def worst_pairs(workspace: Workspace, trial: Trial, count: int = 50) -> list[dict[str, Any]]:
-    """`{row, label, prediction, a, b}`, the furthest from its label first."""
+    """The rows furthest from their labels, the worst first, each as `{row, label, prediction, a, b}`."""
     predictions = OutOfFold.load(workspace.artifacts, trial)
     errors = np.abs(predictions.mean - predictions.split.labels)
     rows = np.argsort(-errors, kind="stable")[: min(count, int(np.isfinite(errors).sum()))]
@@ -45,7 +45,7 @@ def worst_pairs(workspace: Workspace, trial: Trial, count: int = 50) -> list[dic
 
 
 def suspect_labels(workspace: Workspace, board: Leaderboard) -> list[dict[str, Any]]:
-    """As `worst_pairs`: the rows that cleanlab flags, given the mean of the best few trials' predictions."""
+    """The rows that cleanlab flags, given the best few trials' mean prediction, in the form of `worst_pairs`."""
     trials = in_detail(workspace, board.complete[:TOP])
     if not trials:
         raise InputError(f"the study {board.study.name!r} has no complete trial yet")

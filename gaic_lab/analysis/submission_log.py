@@ -8,6 +8,7 @@ from gaic_lab.store.tables import Submission
 
 
 def made_of(submission: Submission) -> str:
+    """The submission's trial or blend, in words."""
     names = [member["trial"].removeprefix(f"{submission.study.name}:") for member in submission.members]
     if submission.method == "trial":
         return f"trial {names[0]}"
@@ -33,7 +34,10 @@ def submission_record(submission: Submission) -> dict[str, Any]:
 
 
 def agreement(submissions: Sequence[Submission]) -> str:
-    """In plain words, over the scored submissions that share the latest one's folds, metric and test file."""
+    """How well cross-validation has predicted the public scores, in words.
+
+    It covers the scored submissions that share the latest one's folds, metric and test file.
+    """
 
     def contest(submission: Submission) -> tuple[str | None, ...]:
         return submission.split_key, submission.metric_name, submission.late_test

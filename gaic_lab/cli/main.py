@@ -15,6 +15,8 @@ from gaic_lab.errors import InputError, RunError
 
 
 class Commands(TyperGroup):
+    """The group of commands, which turns an explained failure into one message and an exit status."""
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)

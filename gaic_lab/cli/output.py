@@ -35,7 +35,10 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def table(columns: Sequence[str], rows: Iterable[Sequence[object]], styles: Sequence[str] = ()) -> None:
-    """A heading that ends in `>` aligns its column right, and one in `~` lets it wrap. No headings, no header."""
+    """Print a table, with no header if it has no headings.
+
+    A heading that ends in `>` aligns its column right, and one that ends in `~` lets it wrap.
+    """
     from rich.box import SIMPLE_HEAD
     from rich.table import Table
 

@@ -13,7 +13,7 @@ from gaic_lab.spec.settings import MAX_PAIR_TOKENS
 
 
 def spans(lengths: Ints) -> tuple[Ints, Ints, Ints]:
-    """For runs laid end to end: where each starts, and each element's run and position in it."""
+    """The start of each of some runs that lie end to end, and each element's run and position in it."""
     starts = np.cumsum(lengths) - lengths
     owner = np.repeat(np.arange(len(lengths)), lengths)
     return starts, owner, np.arange(len(owner)) - starts[owner]
@@ -29,10 +29,13 @@ class Sequences:
     position: Ints
     side: Ints
     ordinary: NDArray[np.bool_]
-    """Tokens of the text, as against special and masked ones."""
+    """Whether each token is one of the text, and not a special or a masked one."""
 
     def shared(self) -> Ints:
-        """0 for a token that is not on the pair's other side, 1 for one that is, 2 if so is a bigram around it."""
+        """Each token's shared mark.
+
+        It is 0 for a token that is not on the pair's other side, 1 for one that is, and 2 if a bigram around it is too.
+        """
 
         def on_both_sides(at: Ints, what: Ints) -> NDArray[np.bool_]:
             kinds, kind = np.unique(what * len(self.lengths) + self.pair[at], return_inverse=True)
@@ -51,10 +54,12 @@ class Sequences:
 
 @dataclass(frozen=True)
 class Corpus:
+    """A study's pairs as token numbers, with no labels."""
+
     vocabulary: Vocabulary
     tokens: Ints
     lengths: Ints
-    """Of each sentence in `tokens`."""
+    """The length of each sentence in `tokens`."""
     pairs: Ints
     """[rows, 2] sentence numbers: train rows, then test rows, then unlabelled ones."""
     train_rows: int
@@ -103,6 +108,9 @@ class Corpus:
 
 
 def default_max_length(sentence_lengths: Ints, pairs: Ints) -> int:
-    """Enough for 99.9 % of the pairs. Packing makes a long pair cheap, so little is gained by cutting more."""
+    """A length that is enough for 99.9 % of the pairs.
+
+    Packing makes a long pair cheap, so little is gained by cutting more.
+    """
     needed = np.quantile(sentence_lengths[pairs].sum(axis=1), 0.999, method="higher") + 4
     return min(int(-(-needed // 8) * 8), MAX_PAIR_TOKENS)

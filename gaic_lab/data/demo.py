@@ -43,13 +43,15 @@ Meaning = tuple[int, dict[str, str]]
 
 @dataclass(frozen=True)
 class Demo:
+    """Synthetic train and test rows."""
+
     train: list[tuple[str, str, int]]
     test: list[tuple[str, str]]
     wrong: list[int]
     """The train rows whose labels were flipped."""
 
     def write(self, folder: Path) -> None:
-        """A file that is there already stays."""
+        """Write train.tsv and test.tsv into `folder`. A file that is there already stays."""
         for name, rows in (("train.tsv", self.train), ("test.tsv", self.test)):
             if not (folder / name).exists():
                 write_text(folder / name, "".join("\t".join(map(str, row)) + "\n" for row in rows))

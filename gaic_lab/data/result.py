@@ -9,10 +9,12 @@ from gaic_lab.arrays import LogOdds
 
 @dataclass(frozen=True)
 class Result:
+    """A job's predictions, its losses and its cost."""
+
     epochs: LogOdds = field(default_factory=lambda: np.empty((1, 0), dtype=np.float32))
-    """[epochs, validation rows] log-odds after each epoch."""
+    """The validation rows' log-odds after each epoch, as [epochs, rows]."""
     test: LogOdds = field(default_factory=lambda: np.empty(0, dtype=np.float32))
-    """[test rows] log-odds."""
+    """The test rows' log-odds."""
     losses: list[float] = field(default_factory=list)
     """Each epoch's mean training loss."""
     report: dict[str, float] = field(default_factory=dict)
@@ -20,5 +22,8 @@ class Result:
 
     @property
     def valid(self) -> LogOdds:
-        """Always the last epoch's: picking the best one would be fitting to the validation labels."""
+        """The validation rows' log-odds after the last epoch.
+
+        Picking the best epoch would be fitting to the validation labels.
+        """
         return self.epochs[-1]

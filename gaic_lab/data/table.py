@@ -74,7 +74,10 @@ def _delimiter(text: str) -> str:
 
 
 def _tab_table(path: Path, text: str) -> TextTable:
-    """In a TSV a quote is usually just a character, so quoting is undone only where a writer clearly applied it."""
+    """Read a TSV.
+
+    There a quote is usually just a character, so quoting is undone only where a writer clearly applied it.
+    """
     lines = text.split("\n")
     numbers = [number for number, line in enumerate(lines, 1) if "\t" in line or line.strip()]
     rows = [tuple(lines[number - 1].split("\t")) for number in numbers]

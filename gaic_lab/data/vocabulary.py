@@ -26,7 +26,10 @@ class Vocabulary:
     """The numbers of a model's tokens."""
 
     size: int
-    """Rows of the embedding table. Tokens numbered from here on embed as `unk`, yet still tell one from another."""
+    """The number of rows of the embedding table.
+
+    Tokens numbered from here on embed as `unk`, yet can still be told apart.
+    """
     words: Sequence[str] = ()
     """The special tokens, then the data's by falling count. Empty when a model's own tokenizer is used."""
     ids: bool = False
@@ -38,7 +41,7 @@ class Vocabulary:
     no: int = 5
     yes: int = 6
     middle_seps: int = 1
-    """Separators between the two sides: RoBERTa's family has two."""
+    """The number of separators between the two sides. RoBERTa's family has two."""
     lowercase: bool = False
     """Whether a pretrained tokenizer is made to lower the case, against its own configuration."""
 

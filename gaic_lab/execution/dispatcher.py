@@ -37,6 +37,8 @@ class JobRequest(NamedTuple):
 
 @dataclass
 class _RunningJob:
+    """A job that a worker has in hand."""
+
     request: JobRequest
     alone: bool
     first_report: tuple[float, float] | None = None
@@ -68,7 +70,7 @@ class Dispatcher:
         return (kind, job.key) in self._whole
 
     def forget(self) -> None:
-        """An artifact has gone missing, so look at each afresh."""
+        """Look at every artifact afresh from now on, since one has gone missing."""
         self._whole.clear()
 
     def failure(self, job: Job) -> Failure | None:

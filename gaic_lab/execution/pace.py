@@ -25,15 +25,18 @@ _FEWEST_STEPS = 4
 
 @dataclass(frozen=True)
 class Pace:
-    """Seconds a pair."""
+    """The seconds that one pair takes in each kind of work."""
 
     pretrain: float
     finetune: float
     predict: float
 
 
-def _fastest(step: Callable[[], object]) -> float:
-    """Of a few calls on the same pairs: a new shape compiles kernels, which a long run hardly pays for."""
+def _quick_time(step: Callable[[], object]) -> float:
+    """A quick one of the times of a few calls.
+
+    The first are slow, since a new shape compiles kernels, which a long run hardly pays for.
+    """
     times: list[float] = []
     while len(times) < _FEWEST_STEPS or sum(times[1:]) < _SECONDS:
         began = time.perf_counter()
@@ -54,12 +57,12 @@ def measure_pace(planner: Planner, params: Params, pool: LocalPool, device: str)
         stepper = Stepper(run, stage.tricks)
 
         rows = Rows.labelled(rng.choice(corpus.pairs, size), rng.integers(2, size=size))
-        return _fastest(lambda: stepper(make_feed(run, stage.tricks, rows, 0, 1_000_000)).item()) / size
+        return _quick_time(lambda: stepper(make_feed(run, stage.tricks, rows, 0, 1_000_000)).item()) / size
 
     try:
         pretrain = training(job.pretraining, cores) if job.pretraining else 0.0
         finetune, run = training(job, pool.threads), job.begin(context, corpus, 0)
         sample = rng.choice(corpus.pairs, 1024 if job.base is None else 128)
-        return Pace(pretrain, finetune, _fastest(lambda: predict(run, job.tricks, sample)) / len(sample))
+        return Pace(pretrain, finetune, _quick_time(lambda: predict(run, job.tricks, sample)) / len(sample))
     finally:
         torch.set_num_threads(cores)

@@ -29,6 +29,8 @@ Pending = Future[Failure | None]
 
 
 class Pool(Protocol):
+    """Workers that run jobs."""
+
     size: int
     """How many jobs run at once."""
     shares_cores: bool
@@ -47,6 +49,8 @@ def core_count() -> int:
 
 
 class LocalPool:
+    """Worker processes on this machine, which share its cores or its GPUs."""
+
     def __init__(self, options: Options, workload: Workload) -> None:
         self._devices, self._cores = device_names(options.device), core_count()
         self.shares_cores = self._devices == ["cpu"]
@@ -93,6 +97,8 @@ def _survey(device: str, marker: Path) -> tuple[Precision, bool]:
 
 
 class ClusterPool:
+    """The workers of a Dask cluster, which must all see the workspace."""
+
     shares_cores = False
 
     def __init__(self, options: Options, shared: Path) -> None:

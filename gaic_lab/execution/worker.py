@@ -40,8 +40,13 @@ class Assignment:
 
 @dataclass(frozen=True)
 class Failure:
+    """Why a job gave no result."""
+
     kind: Literal["recipe", "machine", "lost", "disk"]
-    """`recipe` would fail again; `machine` might not; `lost` wants another try at once; `disk` stops the study."""
+    """What to do about it.
+
+    A `recipe` failure would recur and a `machine` one might not; `lost` is tried again at once; `disk` stops the study.
+    """
     reason: str
     log: str = ""
 

@@ -13,6 +13,8 @@ _BYTES_A_PARAMETER = 48  # Weights, gradients, Adam's moments, a checkpoint's co
 
 @dataclass(frozen=True)
 class Workload:
+    """The amount and the size of the work that a command has for the workers."""
+
     jobs: int
     """The number of jobs that could run side by side."""
     parameters: int

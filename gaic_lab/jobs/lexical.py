@@ -40,7 +40,10 @@ def _features(grams: Any, pairs: Ints) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class LexicalJob(Job):
-    """It trains in seconds, so it keeps no weights: for a late test file it simply trains again."""
+    """Fit the lexical reference on one fold.
+
+    That takes seconds, so it stores no model, and is fitted again for a late test file.
+    """
 
     kind = "LexicalJob"
     part: FoldRows

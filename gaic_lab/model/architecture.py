@@ -14,6 +14,8 @@ from gaic_lab.model.matcher import Activation, Matcher, Objective, PairHead
 
 @dataclass(frozen=True)
 class Architecture:
+    """The structure of a `Matcher`, without its weights."""
+
     encoder: Shape | dict[str, Any]
     """The shape of our packed encoder, or the configuration of a transformers one."""
     word_vectors: int

@@ -10,7 +10,7 @@ from gaic_lab.model.batch import Batch
 from gaic_lab.model.dropout import dropout
 
 _MOST_COPIES = 5
-"""Of the hidden states, beyond which giving each read token a copy of its row costs more than it saves."""
+"""The most copies of the hidden states that are worth making, to give each read token a copy of its row."""
 
 
 class _Regroup(torch.autograd.Function):

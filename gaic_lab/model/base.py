@@ -39,7 +39,7 @@ class Base(BaseFiles):
         return bool(self.config.get("gaic_lab_ids"))
 
     def weights(self) -> dict[str, Tensor]:
-        """Under BertModel's names: no `bert.` or `nezha.` prefix, and no `gamma` or `beta`."""
+        """The checkpoint's weights under BertModel's names: no `bert.` or `nezha.` prefix, and no `gamma` or `beta`."""
         tensors: dict[str, Tensor] = {}
         for path in self.weight_files:
             try:
@@ -58,7 +58,7 @@ class Base(BaseFiles):
 
     @cached_property
     def architecture(self) -> str:
-        """`bert` or `nezha`, which our own encoder runs, or else transformers' name for the model."""
+        """The kind of model: `bert` or `nezha`, which our own encoder runs, or else transformers' name for it."""
         config = self.config
         kind = config.get("model_type", "bert")
         if kind not in ("bert", "nezha"):

@@ -21,6 +21,8 @@ IGNORED = -100
 
 
 class Batch(NamedTuple):
+    """Packed pairs, with their targets."""
+
     tokens: Tensor  # [T]
     sides: Tensor  # [T] 0 for a, 1 for b
     marks: Tensor  # [T] see Sequences.shared

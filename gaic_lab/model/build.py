@@ -29,7 +29,7 @@ _POOLER_ACTIVATIONS: dict[str, Activation] = {
 
 
 def build_model(settings: Model, base: Base | None, corpus: Corpus, objective: Objective, pooling: str) -> Matcher:
-    """New weights are drawn from torch's global generator."""
+    """A model to train, from scratch or from `base`. New weights are drawn from torch's global generator."""
     encoder = _encoder(settings, base, corpus)
     activation = _POOLER_ACTIVATIONS.get(base.architecture if base else "", "tanh")
     head = PairHead(encoder.hidden, pooling, settings.dropout, activation) if objective == "classify" else None

@@ -17,6 +17,8 @@ Tree = TypeVar("Tree")
 
 @dataclass(frozen=True)
 class Device:
+    """A CPU or a GPU, with the precision to work at."""
+
     name: str = "cpu"
     precision: Precision = "fp32"
     graphs: bool = False
@@ -57,7 +59,10 @@ def device_names(wanted: str) -> list[str]:
 
 
 def best_precision(name: str) -> Precision:
-    """bf16 only where the hardware multiplies in it: emulated, it is slower than fp32."""
+    """The fastest precision on the device.
+
+    It is bf16 only where the hardware multiplies in it: emulated, it is slower than fp32.
+    """
     if name.startswith("cuda"):
         return "bf16" if torch.cuda.get_device_capability(name) >= (8, 0) else "fp16"
     return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"

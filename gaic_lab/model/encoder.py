@@ -13,6 +13,8 @@ from gaic_lab.model.dropout import dropout
 
 
 class Encoder(nn.Module, ABC):
+    """A stack of transformer layers over packed tokens."""
+
     hidden: int
     depth: int
     eps: float
@@ -29,6 +31,8 @@ class Encoder(nn.Module, ABC):
 
 @dataclass(frozen=True)
 class Shape:
+    """The sizes of a `PackedEncoder`."""
+
     vocabulary: int
     hidden: int
     layers: int
@@ -36,12 +40,17 @@ class Shape:
     intermediate: int
     positions: int
     relative: bool = False
-    """NeZha: no position embeddings, and `positions` is the distance at which relative ones are clipped."""
+    """Whether it is NeZha, which has no position embeddings.
+
+    Then `positions` is the distance at which relative ones are clipped.
+    """
     sides: int = 2
     eps: float = 1e-12
 
 
 class Layer(nn.Module):
+    """One transformer layer, with its LayerNorms after the residuals, as in BERT."""
+
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.qkv = nn.Linear(shape.hidden, 3 * shape.hidden)
@@ -60,6 +69,8 @@ class Layer(nn.Module):
 
 
 class PackedEncoder(Encoder):
+    """BERT or NeZha, with no padding in its matrix products."""
+
     waves: Tensor | None
 
     def __init__(self, shape: Shape, rate: float) -> None:

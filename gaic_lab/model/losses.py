@@ -11,7 +11,7 @@ from gaic_lab.model.matcher import Logits
 
 
 class _CrossEntropy(torch.autograd.Function):
-    """Summed over the rows. It passes over the logits twice, where torch's does five times, in fp32."""
+    """Cross-entropy, summed over the rows. It passes over the logits twice, where torch's does five times, in fp32."""
 
     @staticmethod
     def forward(ctx: Any, logits: Tensor, answers: Tensor) -> Tensor:

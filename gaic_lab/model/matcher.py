@@ -21,6 +21,8 @@ _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {"tanh": torch.tanh
 
 
 class Logits(NamedTuple):
+    """The outputs of a model's heads."""
+
     pairs: Tensor | None  # [B] the log-odds of a match, always in fp32
     tokens: Tensor | None  # [M, vocabulary]
 
@@ -59,6 +61,8 @@ class PairHead(nn.Module):
 
 
 class Matcher(nn.Module):
+    """An encoder with the heads that its objective needs."""
+
     def __init__(
         self, encoder: Encoder, vocabulary: Vocabulary, objective: Objective, pair_head: PairHead | None, mark: bool
     ) -> None:

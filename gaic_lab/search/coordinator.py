@@ -60,7 +60,7 @@ class Coordinator:
     """The trials that there will be in the end, for the progress report."""
     finished: int = 0
     admit: Callable[[bool], RunningTrial | None] = lambda early: None
-    """Gives a new trial, if one may start now; it is told when a worker is idle."""
+    """A function that gives a new trial if one may start now. It is told whether a worker is idle."""
     deadline: float = float("inf")
     jobs_a_trial: int = 0
     """The folds times the seeds of a trial that is yet to be admitted."""
@@ -111,7 +111,10 @@ class Coordinator:
             yield from running.requests(running.folds_left)
 
     def _review(self, running: RunningTrial) -> None:
-        """Folds are scored in order, however they finish, so that a trial is always pruned at the same point."""
+        """Score the trial's finished folds, and end it if it is complete, failed or trailing.
+
+        Folds are scored in order, however they finish, so that a trial is always pruned at the same point.
+        """
         trial, plan = running.trial, running.plan
         if any(rival.state == "running" for rival in running.rivals):
             return

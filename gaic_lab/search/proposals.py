@@ -41,9 +41,10 @@ def opening(space: Space) -> list[Params]:
 def candidates(
     space: Space, history: Sequence[Trial], metric: Metric, seed: int, index: int
 ) -> Iterator[tuple[Params, Origin]]:
-    """For the trial at `index`, in order of preference. The caller takes the first that is new.
+    """Recipes for the trial at `index`, in order of preference.
 
-    While some of the history is still running, they end where TPE would have to learn from it.
+    The caller takes the first that is new. While some of the history is still running, they end where TPE would have to
+    learn from it.
     """
     for row, params in enumerate(opening(space)):
         yield params, "block" if row else "baseline"

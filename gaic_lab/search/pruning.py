@@ -11,7 +11,11 @@ _FEWEST_RIVALS = 3
 
 
 def trails(trial: Trial, rivals: Sequence[Trial], metric: Metric) -> bool:
-    """On the folds that it has run: in the rivals' worst quarter after one, or in their worse half after more."""
+    """Whether the trial should be pruned.
+
+    That is when, on the folds that it has run, it lies in the rivals' worst quarter after one, or in their worse half
+    after more.
+    """
     metric = AUC if metric.hard else metric  # A fold's threshold comes from the other folds, which are yet to run.
     count = len(trial.fold_scores(metric))
 

@@ -33,6 +33,7 @@ class TrialRecorder:
         self.workspace, self.study, self._split = workspace, study, split
 
     def open(self, plan: Plan, origin: Origin, note: str = "") -> Trial:
+        """Add a running trial for the plan, and return it in detail."""
         trial = Trial(study_id=self.study.id, data_key=self.study.data_key, state="running", origin=origin, note=note)
         trial.identity, trial.params, trial.teacher = plan.identity, plan.params, plan.teacher
         trial.seeds, trial.precision, trial.jobs = plan.seeds, plan.precision, plan.roles
@@ -99,6 +100,6 @@ class TrialRecorder:
         self.close(trial, "pruned", "it was stopped before it finished")
 
     def save(self, trial: Trial) -> None:
-        """Only what has changed is written, so a note that was added meanwhile stays."""
+        """Write what has changed in the trial, and only that, so that a note that was added meanwhile stays."""
         with self.workspace.session() as session:
             session.add(trial)

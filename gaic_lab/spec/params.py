@@ -15,7 +15,7 @@ def is_switch(key: str) -> bool:
 
 
 def trick_name(switch: str) -> str:
-    """`fgm` for `tricks.fgm.enabled`, and `pretrain.fgm` for `pretrain.tricks.fgm.enabled`."""
+    """The trick that a switch turns on: `fgm` for `tricks.fgm.enabled`, and `pretrain.fgm` in pretraining."""
     return switch.removesuffix(".enabled").replace("tricks.", "", 1)
 
 
@@ -24,7 +24,7 @@ def tricks_on(params: Mapping[str, Any]) -> list[str]:
 
 
 def in_effect(params: Mapping[str, Any]) -> Params:
-    """Without the switches that are off: a trick that is off equals one that was never named."""
+    """The parameters without the switches that are off, since such a trick equals one that was never named."""
     return {key: value for key, value in params.items() if value or not is_switch(key)}
 
 

@@ -52,7 +52,10 @@ def idle_because(key: str, params: Mapping[str, Any]) -> str | None:
 
 
 def rates_for(hidden: object) -> Params:
-    """A wider model would diverge at the rates that suit the default one."""
+    """The default learning rates for a model from scratch.
+
+    A wider model would diverge at the rates that suit the default one.
+    """
     usual = Model.model_fields["hidden"].default
     scale = usual / hidden if isinstance(hidden, int) and hidden > usual else 1
     return {f"{name}.lr": float(f"{_CORE[name].model_fields['lr'].default * scale:.2g}") for name in _STAGES}
@@ -76,6 +79,8 @@ def _defaulted(params: Mapping[str, Any]) -> Params:
 
 @dataclass(frozen=True)
 class Recipe(Generic[T]):
+    """One point of a study's space, as typed settings."""
+
     tokenising: Tokenising
     model: Model
     pretrain: Pretrain

@@ -115,12 +115,14 @@ class Tokenising(Settings):
     tokens: Literal["ids", "text"] | None = None
     """`ids` for anonymous tokens between spaces, or `text`. Inferred when left out."""
     max_length: Annotated[int, Field(ge=6, le=MAX_PAIR_TOKENS)] | None = None
-    """Tokens a pair, special ones included. By default, enough for 99.9 % of the pairs."""
+    """Tokens a pair, special ones included. By default, enough for 99.9 % of the pairs, and no limit on a late file."""
     min_count: Count = 2
     """Rarer tokens share the unknown token's embedding."""
 
 
 class DataSettings(Tokenising, ReadingSettings):
+    """The study file's `[data]` table."""
+
     train: Annotated[Paths, Field(min_length=1)]
     """The labelled file, or a list of them."""
     test: PathName | None = None
@@ -151,6 +153,8 @@ class DataSettings(Tokenising, ReadingSettings):
 
 
 class Model(Settings):
+    """The study file's `[model]` table."""
+
     base: PathName = SCRATCH
     """`scratch`, a Hugging Face name or a folder."""
     architecture: Literal["bert", "nezha"] = "bert"
@@ -210,6 +214,8 @@ class Stage(Settings):
 
 
 class Pretrain(Stage):
+    """The study file's `[pretrain]` table."""
+
     epochs: Annotated[int, Field(ge=0, le=1_000_000)] = 10
     """Passes of MLM over every pair, test pairs included. 0 skips the stage."""
     batch_size: Count = 128
@@ -221,6 +227,8 @@ class Pretrain(Stage):
 
 
 class Finetune(Stage):
+    """The study file's `[finetune]` table."""
+
     objective: Literal["classify", "joint"] = "classify"
     """A classifier, or MLM with a no/yes token at `[CLS]` in one stage."""
     pooling: Literal["cls", "mean", "difference"] = "cls"
@@ -228,6 +236,8 @@ class Finetune(Stage):
 
 
 class Search(Settings):
+    """The study file's `[search]` table."""
+
     trials: Count = 20
     """The study's total, across restarts."""
     pruning: bool = True
@@ -239,4 +249,4 @@ class Search(Settings):
     minutes: Positive | None = None
     """A time budget for each run."""
     keep: Annotated[int, Field(ge=0)] = 3
-    """Keep the weights of this many best trials, besides submitted ones."""
+    """Keep the weights of this many best trials, besides pinned and submitted ones."""

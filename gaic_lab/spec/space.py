@@ -17,6 +17,8 @@ _LARGEST = 1e15
 
 @dataclass(frozen=True)
 class Choice:
+    """A dimension that takes one of some listed values."""
+
     values: tuple[Any, ...]
 
     @property
@@ -32,6 +34,8 @@ class Choice:
 
 
 class Range(Settings):
+    """A dimension that takes a number between two bounds."""
+
     low: int | float
     high: int | float
     log: bool = False
@@ -65,7 +69,7 @@ class Range(Settings):
         return range(int(self.low), int(self.high) + 1) if self.whole else (self.start,)
 
     def tidy(self, value: float) -> float:
-        """Four significant digits: enough for any setting, and a person can retype it."""
+        """The value to four significant digits, which is enough for any setting and which a person can retype."""
         return value if self.whole else min(max(float(f"{value:.4g}"), self.low), self.high)
 
     def __contains__(self, value: object) -> bool:
@@ -80,6 +84,8 @@ DECIDING = ("model.base", "finetune.objective", "pretrain.epochs")
 
 @dataclass(frozen=True)
 class Space:
+    """The fixed settings of a study, and the dimensions that it searches."""
+
     fixed: Params
     dimensions: dict[str, Dimension]
 

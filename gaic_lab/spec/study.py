@@ -21,10 +21,12 @@ from gaic_lab.spec.space import DECIDING, Range, Space
 _SEARCHABLE = ("model", "pretrain", "finetune", "tricks")
 
 TrickTable = Callable[[Params], Mapping[str, type[T]]]
-"""Gives the tricks' classes by name, for parameters that may name users' trick files."""
+"""A function that gives the tricks' classes by name, for parameters that may name users' trick files."""
 
 
 class Heading(Settings):
+    """The settings above a study file's first table."""
+
     name: str
     """The study's name. By default, the file's."""
     seed: Seed = 0
@@ -127,7 +129,7 @@ def _probe_points(space: Space) -> Iterator[Params]:
 
 
 def _with_real_ranges(study: StudyFile[T]) -> Space:
-    """`{low = 0, high = 1}` is a range of reals, not of two integers, on a setting that is a real number."""
+    """The space, with `{low = 0, high = 1}` as a range of reals wherever the setting is a real number."""
     space, recipes = study.space, [recipe.params for recipe in study.probes()]
     dimensions = dict(space.dimensions)
     for key, dim in dimensions.items():

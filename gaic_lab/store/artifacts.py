@@ -38,6 +38,8 @@ class LostArtifactError(RunError):
 
 
 class Artifacts:
+    """Reads and writes the artifacts in one folder."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 

@@ -22,7 +22,10 @@ def database_url(path: Path) -> URL:
 
 
 def schema_lock(path: Path) -> Any:
-    """Held while tables are created or changed: SQLite does not survive several processes doing so at once."""
+    """The lock to hold while tables are created or changed.
+
+    SQLite does not survive several processes doing so at once.
+    """
     from filelock import FileLock
 
     return FileLock(path.with_suffix(".lock"))

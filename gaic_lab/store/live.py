@@ -15,24 +15,28 @@ _STALE_SECONDS = 20
 
 @dataclass(frozen=True)
 class LiveJob:
+    """The progress of a running job."""
+
     title: str
-    """Such as `trial 3, fold 1`."""
+    """The job's name, such as `trial 3, fold 1`."""
     done: float = 0.0
-    """The share of its steps."""
+    """The share of its steps that are done."""
     seconds_left: float | None = None
 
 
 @dataclass(frozen=True)
 class Live:
+    """The progress of a running study."""
+
     finished: int
     total: int
-    """Trials."""
+    """The number of trials that there will be, of which `finished` have ended."""
     seconds_left: float | None
     jobs: list[LiveJob]
 
 
 def post(path: Path, facts: Any) -> None:
-    """Losing a progress report is no reason to fail, nor is it worth a wait for the disk."""
+    """Write a progress report. Losing one is no reason to fail, nor is it worth a wait for the disk."""
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         scratch = path.with_suffix(".part")
@@ -41,6 +45,7 @@ def post(path: Path, facts: Any) -> None:
 
 
 def peek(path: Path) -> Any:
+    """The progress report at `path`, or None if there is none."""
     try:
         return json.loads(path.read_text())
     except (OSError, ValueError):
@@ -52,12 +57,12 @@ def _study_path(workspace: Workspace, study: Study) -> Path:
 
 
 def post_live(workspace: Workspace, study: Study, live: Live | None) -> None:
-    """None when the run has ended."""
+    """Publish a study's progress, or None when its run has ended."""
     post(_study_path(workspace, study), live and {"at": time.time(), **asdict(live)})
 
 
 def read_live(workspace: Workspace, study: Study) -> Live | None:
-    """None if the study is not running."""
+    """A study's progress, or None if it is not running."""
     facts = peek(_study_path(workspace, study))
     if not facts or time.time() - facts.pop("at") > _STALE_SECONDS:
         return None

@@ -20,7 +20,7 @@ _STATES = ("complete", "running", "pruned", "failed", "reference")
 
 
 def studies(workspace: Workspace) -> list[Study]:
-    """The latest run first."""
+    """Every study that has run here, the latest first."""
     if not workspace.database.exists():
         return []
     with workspace.session() as session:
@@ -28,7 +28,7 @@ def studies(workspace: Workspace) -> list[Study]:
 
 
 def find_study(workspace: Workspace, name: str | None) -> Study:
-    """By its name or its file's path; with neither, the one that ran last."""
+    """The study with this name, or with a file at this path. With None, the one that ran last."""
     known = studies(workspace)
     if not known:
         raise InputError(NO_STUDIES)
@@ -50,7 +50,10 @@ def study_file(workspace: Workspace, path: Path) -> Path:
 
 
 def load_trials(workspace: Workspace, *conditions: ColumnElement[bool], detail: bool = False) -> list[Trial]:
-    """In the order of their making. Only with `detail` are their cells, jobs and logs there."""
+    """The trials that meet the conditions, oldest first.
+
+    Only trials that are loaded in `detail` have their fold results, jobs, teacher and log.
+    """
     query = select(Trial).where(*conditions).order_by(Trial.id)
     if detail:
         query = query.options(undefer_group("detail"), selectinload(Trial.fold_results))
@@ -67,6 +70,7 @@ def load_trials(workspace: Workspace, *conditions: ColumnElement[bool], detail: 
 
 
 def in_detail(workspace: Workspace, trials: Sequence[Trial]) -> list[Trial]:
+    """The same trials, loaded with their fold results, jobs, teacher and log."""
     loaded = {t.id: t for t in load_trials(workspace, Trial.id.in_([trial.id for trial in trials]), detail=True)}
     return [loaded[trial.id] for trial in trials if trial.id in loaded]
 
@@ -76,7 +80,10 @@ def on_same_folds(study: Study) -> ColumnElement[bool]:
 
 
 def find_trial(workspace: Workspace, study: Study, name: str | int | None) -> Trial:
-    """`7`, `lexical`, `other:7` for a trial of another study, or None for the best; in detail."""
+    """The trial of this name, loaded in detail.
+
+    The name is `7`, `lexical`, `other:7` for a trial of another study, or None for the best.
+    """
     if name is None:
         if best := leaderboard(workspace, study.name).complete[:1]:
             return in_detail(workspace, best)[0]
@@ -189,7 +196,7 @@ def study_records(workspace: Workspace) -> list[dict[str, Any]]:
 
 
 def submissions(workspace: Workspace, study: Study | None = None) -> list[Submission]:
-    """The oldest first."""
+    """The log of a study's submissions, or of every study's, the oldest first."""
     if not workspace.database.exists():
         return []
     query = select(Submission).order_by(Submission.id)
@@ -198,7 +205,7 @@ def submissions(workspace: Workspace, study: Study | None = None) -> list[Submis
 
 
 def last_change(workspace: Workspace) -> tuple[int, int] | None:
-    """Differs after any write, and takes no lock: for polling."""
+    """A value that differs after any write to the database. It takes no lock, and so suits polling."""
     try:
         status = workspace.database.stat()
     except FileNotFoundError:

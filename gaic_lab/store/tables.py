@@ -19,6 +19,8 @@ REFERENCES = {"lexical": -1, "constant": -2}
 
 
 class TableBase(DeclarativeBase):
+    """The base of our tables."""
+
     type_annotation_map: ClassVar = {
         float: Float,
         State: String,
@@ -40,13 +42,15 @@ class DataVersion(TableBase):
 
 
 class Study(TableBase):
+    """A study, as it last ran."""
+
     __tablename__ = "lab_studies"
     __table_args__ = ({"sqlite_autoincrement": True},)
 
     id: Mapped[int] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(unique=True)
     file: Mapped[str]
-    """Relative to the workspace if it lies inside, as all stored paths are."""
+    """The study file's path. Like all stored paths, it is relative to the workspace if it lies inside."""
     text: Mapped[str]
     """The study file as it was last run."""
     inputs: Mapped[list[Any]]
@@ -71,6 +75,8 @@ class Study(TableBase):
 
 
 class Trial(TableBase):
+    """One recipe's run over the folds, a reference, or an import."""
+
     __tablename__ = "lab_trials"
     __table_args__ = (UniqueConstraint("study_id", "number", "data_key"), {"sqlite_autoincrement": True})
 
@@ -81,7 +87,7 @@ class Trial(TableBase):
     state: Mapped[State]
     origin: Mapped[Origin]
     identity: Mapped[str]
-    """Equal where two trials would run the same jobs, precision aside."""
+    """A digest that is equal where two trials would run the same jobs, precision aside."""
     params: Mapped[dict[str, Any]]
     seeds: Mapped[list[Any]]
     precision: Mapped[str]
@@ -157,12 +163,12 @@ class FoldResult(TableBase):
     """The key of the pretraining job that it started from."""
     auc: Mapped[float]
     aucs: Mapped[list[Any]]
-    """After each epoch."""
+    """The AUC after each epoch."""
     losses: Mapped[list[Any]]
     report: Mapped[dict[str, Any]]
     """What the tricks did."""
     seconds: Mapped[float]
-    """Its own, its teachers' and its share of the pretraining's."""
+    """The time of this fold, of its teachers, and of its share of the pretraining."""
 
 
 class TrickSource(TableBase):
@@ -214,14 +220,14 @@ class Submission(TableBase):
     late_test: Mapped[str | None]
     """The file that was scored, if not the study's own test file."""
     method: Mapped[str]
-    """`trial`, or the kind of blend."""
+    """The kind of blend, or `trial` for a single trial."""
     members: Mapped[list[Any]]
-    """`{id, trial, weight}` for each trial in it."""
+    """The trials in it, each as `{id, trial, weight}`."""
     split_key: Mapped[str]
-    """Of the data and folds that `score` was taken on."""
+    """The key of the data and folds that `score` was taken on."""
     metric_name: Mapped[str]
     score: Mapped[float]
-    """In cross-validation; a blend's is cross-fitted."""
+    """The score in cross-validation. A blend's is cross-fitted."""
     threshold: Mapped[float | None]
     public: Mapped[float | None]
     written: Mapped[datetime]

@@ -10,12 +10,12 @@ _EPSILON = 1e-15
 
 
 def probability(log_odds: NDArray[np.floating]) -> NDArray[np.float64]:
-    """In fp64, where confident scores still differ."""
+    """The probabilities for some log-odds, in fp64, where confident ones still differ."""
     return np.exp(-np.logaddexp(0, -log_odds.astype(np.float64)))
 
 
 def _share_below(values: Floats, others: Floats) -> Floats:
-    """Of `others`, for each of `values`; ties count half. Both are sorted."""
+    """For each of `values`, the share of `others` that lie below it. Ties count half, and both are sorted."""
     return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (2 * len(others))
 
 
@@ -25,7 +25,7 @@ def auc(labels: Labels, predictions: NDArray[np.floating]) -> float:
 
 
 def _auc_influence(labels: Labels, predictions: Floats) -> tuple[float, Floats]:
-    """DeLong's placements, centred and scaled."""
+    """The AUC, and each row's influence on it: DeLong's placements, centred and scaled."""
     order = np.argsort(predictions)
     positives, negatives = order[labels[order] == 1], order[labels[order] == 0]
     above = _share_below(predictions[positives], predictions[negatives])
@@ -37,7 +37,7 @@ def _auc_influence(labels: Labels, predictions: Floats) -> tuple[float, Floats]:
 
 
 def score_with_influence(metric: Metric, labels: Labels, answers: Floats) -> tuple[float, Floats]:
-    """`answers` are probabilities or, for a hard metric, 0 and 1."""
+    """The score, and each row's influence on it. `answers` are probabilities or, for a hard metric, 0 and 1."""
     if metric == AUC:
         return _auc_influence(labels, answers)
     # The others are each a ratio of two sums over the rows.
@@ -57,7 +57,7 @@ def score(metric: Metric, labels: Labels, answers: Floats) -> float:
 
 
 def best_threshold(metric: Metric, labels: Labels, predictions: Floats) -> float:
-    """Predictions above it are answered with 1."""
+    """The threshold that scores best, where predictions above it are answered with 1."""
     positives, everything = np.sort(predictions[labels == 1]), np.sort(predictions)
     distinct = np.unique(everything)
     cuts = np.concatenate([[-1.0], (distinct[:-1] + distinct[1:]) / 2, [1.0]])

@@ -20,7 +20,7 @@ class Position:
 
     step: int = 0
     loss_sum: float = 0.0
-    """Of the epoch so far."""
+    """The sum of the losses of the epoch so far."""
     seconds: float = 0.0
     losses: list[float] = field(default_factory=list)
     predictions: list[LogOdds] = field(default_factory=list)

@@ -11,12 +11,14 @@ from gaic_lab.arrays import Ints
 
 @dataclass(frozen=True)
 class Rows:
+    """Pairs to train on, each with a target and a weight."""
+
     pairs: Ints
     """[rows, 2] sentence numbers in the corpus."""
     targets: NDArray[np.float32]
     """The probability of a match."""
     weights: NDArray[np.float32]
-    """Of each row's loss; 0 for a row with no label."""
+    """The weight of each row's loss. It is 0 for a row with no label."""
 
     @classmethod
     def labelled(cls, pairs: Ints, targets: NDArray[Any], weight: float = 1) -> "Rows":

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class BuiltInTrick(NamedTuple):
+    """What is known about a built-in trick without importing it."""
+
     short_name: str
     """What a leaderboard calls the trick."""
     version: int = 1

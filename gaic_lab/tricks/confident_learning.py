@@ -25,7 +25,7 @@ class ConfidentLearning(Trick):
     share: Annotated[float, Field(gt=0, le=1)] = 0.1
     """The worst share of the rows that cleanlab flags to act on."""
     weight: Annotated[float, Field(ge=0, lt=1)] = 0.0
-    """Of those rows' loss; 0 drops them."""
+    """The weight of those rows' loss; 0 drops them."""
 
     def upstream(self, teacher: Teacher) -> dict[str, Teacher]:
         splits = teacher.part.inner_splits(self.inner_folds)

@@ -21,7 +21,7 @@ class Fgm(Trick):
     norm: Norm = "batch"
     """What has that norm: each `pair`, the `batch`'s token vectors, or the embedding `table`, as the entrants had."""
     steps: Annotated[int, Field(ge=1, le=20)] = 1
-    """1 is FGM; more is PGD, each step projected back into the ball."""
+    """The number of steps: 1 is FGM, and more is PGD, with each step projected back into the ball."""
 
     def start(self, run: Run) -> None:
         run.report["fgm.passes_added"] = self.steps

@@ -15,6 +15,8 @@ from gaic_lab.training.run import Run
 
 
 class Mix(NamedTuple):
+    """Which tokens of a batch are mixed with which, and in what shares."""
+
     batch: Batch  # The layout of the mixed pairs, each as long as the longer of its two.
     tokens: Tensor  # [2, T] the two source tokens of each mixed one
     shares: Tensor  # [2, T] their shares, which add up to 1
@@ -31,7 +33,10 @@ def draw_mix(run: Run, pairs: Ints, alpha: float, rng: np.random.Generator) -> M
 
 
 def plan_mix(run: Run, lengths: Ints, partner: Ints, own: np.ndarray) -> Mix:
-    """Past the shorter pair's end, a token is the longer pair's own, and counts only for that pair's share."""
+    """The mix of each pair, at the share `own`, with its `partner`.
+
+    Past the shorter pair's end, a token is the longer pair's own, and counts only for that pair's share.
+    """
     longer = np.maximum(lengths, lengths[partner])
     _, pair, position = spans(longer)
     source = np.stack([pair, partner[pair]])

@@ -25,15 +25,15 @@ class MixText(Trick):
     needs_layers = True
 
     alpha: Positive = 0.75
-    """λ is drawn from Beta(alpha, alpha)."""
+    """A pair's share in a mix is drawn from Beta(alpha, alpha)."""
     depth: Share = 0.75
     """The share of the layers below the mix; at least one stays above it."""
     temperature: Positive = 0.8
-    """Below 1, it sharpens the guesses."""
+    """The temperature of the guessed labels. Below 1, it sharpens them."""
     token_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.05
     """The share of the tokens that become `[UNK]` in the first view."""
     weight: Positive = 1.0
-    """Of the KL term at the end of training; it rises from 0."""
+    """The weight of the KL term at the end of training; it rises from 0."""
 
     def start(self, run: Run) -> None:
         run.report["mixtext.unlabelled_rows"] = len(run.unlabelled)

@@ -18,11 +18,11 @@ class Mixup(Trick):
     needs_layers = True
 
     alpha: Positive = 0.75
-    """λ is drawn from Beta(alpha, alpha)."""
+    """A pair's share in a mix is drawn from Beta(alpha, alpha)."""
     depth: Share = 0.75
     """The share of the layers below the mix; at least one stays above it."""
     weight: Positive = 1.0
-    """Of the mixed pairs' loss."""
+    """The weight of the mixed pairs' loss."""
 
     def start(self, run: Run) -> None:
         run.report["mixup.passes_added"] = 1

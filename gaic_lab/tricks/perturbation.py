@@ -11,7 +11,10 @@ Norm = Literal["pair", "batch", "table"]
 
 
 def gradient_of(loss: Tensor, vectors: Tensor) -> Tensor:
-    """For its direction: it is scaled up so as not to vanish in fp16. The weights' gradients are left alone."""
+    """The loss's gradient by `vectors`, scaled up so as not to vanish in fp16.
+
+    Use only its direction. The weights' gradients are left alone.
+    """
     return torch.autograd.grad(1024 * loss, vectors)[0]
 
 

@@ -27,7 +27,7 @@ class PseudoLabels(Trick):
     soft: bool = True
     """Use the teacher's probabilities instead of 0 and 1."""
     weight: Positive = 1.0
-    """Of a pseudo-labelled row's loss."""
+    """The weight of a pseudo-labelled row's loss."""
 
     def upstream(self, teacher: Teacher) -> dict[str, Teacher]:
         return {"teacher": teacher}

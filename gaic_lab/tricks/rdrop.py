@@ -19,7 +19,7 @@ class RDrop(Trick):
     pretrains = True
 
     weight: Positive = 4.0
-    """Of the symmetric KL term: the paper's α."""
+    """The weight of the symmetric KL term: the paper's α."""
 
     def start(self, run: Run) -> None:
         run.report["rdrop.passes_added"] = 1

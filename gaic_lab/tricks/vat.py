@@ -27,7 +27,7 @@ class Vat(Trick):
     epsilon: Positive = 0.1
     """The perturbation's L2 norm, for each pair."""
     weight: Positive = 1.0
-    """Of the KL term."""
+    """The weight of the KL term."""
     unlabelled: bool = False
     """Apply it to a batch of validation, test and unlabelled pairs instead of the training batch."""
 

@@ -29,7 +29,7 @@ class LabApp(App[None]):
         return LabScreen(self._workspace, self._study)
 
     def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        """Whatever a key can do on the page."""
+        """The palette's commands: whatever a key can do on the page."""
         for node, binding, enabled, tooltip in {a.binding.action: a for a in screen.active_bindings.values()}.values():
             if enabled and tooltip and node is not self:
                 run = partial(self.run_action, binding.action, node)

@@ -18,11 +18,14 @@ T = TypeVar("T")
 EXPLAINED = (InputError, RunError, OSError)
 """The failures that are shown as a message."""
 IMPORTING = Lock()
-"""Held around late imports: two threads that enter numpy's circular imports at different points can deadlock."""
+"""The lock to hold around late imports.
+
+Two threads that enter numpy's circular imports at different points can deadlock.
+"""
 
 
 async def in_thread(work: Callable[[], T]) -> T:
-    """For reading. Unlike with `asyncio.to_thread`, quitting does not wait for it."""
+    """Run a read in a thread. Unlike with `asyncio.to_thread`, quitting does not wait for it."""
     future: Future[T] = Future()
 
     def run() -> None:

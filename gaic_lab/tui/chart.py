@@ -13,6 +13,8 @@ from gaic_lab.display import plain
 
 
 class Series(NamedTuple):
+    """One line or one set of dots in a chart."""
+
     x: Sequence[float]
     y: Sequence[float]
     colour: str
@@ -25,7 +27,7 @@ def by_epoch(values: Sequence[float], colour: str, label: str = "") -> Series:
 
 
 def _axis(values: list[float], most: int, margin: float) -> tuple[float, float, list[float]]:
-    """Its limits, and about `most` round ticks; whole numbers get whole ticks."""
+    """An axis's limits, and about `most` round ticks; whole numbers get whole ticks."""
     low, high = min(values), max(values)
     whole = all(isinstance(value, int) for value in values)
     pad = (high - low) * margin if high > low else 1 if whole else 0.01
@@ -38,7 +40,7 @@ def _axis(values: list[float], most: int, margin: float) -> tuple[float, float, 
 
 
 class _Labels(NumericAxisFormatter):
-    """As many decimals as the ticks need."""
+    """Tick labels with as many decimals as the ticks need."""
 
     def get_labels_for_ticks(self, ticks: Sequence[float]) -> list[str]:
         digits = next((n for n in range(6) if all(abs(round(tick, n) - tick) < 1e-9 for tick in ticks)), 6)
@@ -46,7 +48,7 @@ class _Labels(NumericAxisFormatter):
 
 
 class Chart(Container):
-    """Hidden while it has nothing to show."""
+    """A titled plot, hidden while it has nothing to show."""
 
     def __init__(self, title: str, id: str) -> None:
         super().__init__(id=id)
@@ -95,7 +97,7 @@ class Chart(Container):
 
 
 def trial_charts() -> ComposeResult:
-    """Those that show one trial, or several overlaid."""
+    """The charts that show one trial, or several overlaid."""
     yield Chart("Validation AUC by epoch", id="aucs")
     yield Chart("Training loss by epoch", id="losses")
     yield Chart("ROC, out of fold", id="roc")

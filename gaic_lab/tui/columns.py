@@ -21,11 +21,13 @@ _LEAST_NOTES = 8
 
 @dataclass(frozen=True)
 class Column:
+    """One column of the leaderboard."""
+
     title: str
     width: int
     cell: Callable[[TrialRow], Text]
     key: Callable[[TrialRow], Any]
-    """None sorts last."""
+    """A row's value for sorting. None sorts last."""
     descending: bool = False
     """Whether the first sort by it starts with the highest."""
     right: bool = True
@@ -39,7 +41,7 @@ def state_text(state: str, ink: Ink) -> Text:
 
 
 def _variance(scores: list[float]) -> float | None:
-    """It sorts as the spread does, and `statistics` would take half a second over 10,000 trials."""
+    """The folds' variance, for sorting by their spread. `statistics` would take half a second over 10,000 trials."""
     if len(scores) < 2:
         return None
     mean = fsum(scores) / len(scores)

@@ -22,7 +22,7 @@ T = TypeVar("T")
 
 
 class Dialog(ModalScreen[T | None], Generic[T]):
-    """Escape, or a click outside it, answers None."""
+    """A window over the page. Escape, or a click outside it, answers None."""
 
     BINDINGS: ClassVar = [Binding("escape", "cancel")]
 
@@ -43,6 +43,8 @@ class Dialog(ModalScreen[T | None], Generic[T]):
 
 
 class ChoiceDialog(Dialog[T]):
+    """A dialog that answers with one of some options."""
+
     def __init__(self, title: str, options: Sequence[tuple[Text, T]], current: int = 0) -> None:
         super().__init__()
         self._title, self._options, self._current = title, options, current
@@ -62,7 +64,7 @@ class ChoiceDialog(Dialog[T]):
 
 
 class Question(Dialog[T]):
-    """It stays open while `parse` raises ValueError, and shows the complaint."""
+    """A dialog that asks for a line of text. It stays open while `parse` raises ValueError, and shows the complaint."""
 
     def __init__(self, title: str, value: str, parse: Callable[[str], T]) -> None:
         super().__init__()
@@ -83,6 +85,8 @@ class Question(Dialog[T]):
 
 
 class Help(Dialog[None]):
+    """A dialog that lists the keys and the signs."""
+
     BINDINGS: ClassVar = [Binding("question_mark,q", "cancel")]
 
     def compose(self) -> ComposeResult:

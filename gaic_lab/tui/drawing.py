@@ -27,7 +27,10 @@ class Card(Static):
 
 
 def table(titles: Sequence[str | Text], rows: Iterable[Sequence[RenderableType]], ink: Ink, *, kinds: str) -> Table:
-    """`kinds` has a letter a column: `l`eft, `r`ight, or `w`rapping over the width that is left. Strings are text."""
+    """A table whose strings are shown as plain text.
+
+    `kinds` has a letter a column: `l`eft, `r`ight, or `w`rapping over the width that is left.
+    """
     grid = Table(box=None, pad_edge=False, expand="w" in kinds, show_header=any(titles), header_style=ink.muted)
     for title, kind in zip(titles, kinds, strict=True):
         grid.add_column(

@@ -78,7 +78,7 @@ class Snapshot:
     studies: list[Study] = field(default_factory=list)
     standings: Standings | None = None
     live: Mapping[int, Live] = field(default_factory=dict)
-    """By the id of each study that is running."""
+    """The progress of each running study, by its id."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ class View:
     live: Mapping[int, Live]
     selected: TrialRow | None
     marked: list[TrialRow]
-    """Best first."""
+    """The marked trials, best first."""
 
 
 def state_of(trial: Trial, live: Mapping[int, Live]) -> str:

@@ -21,12 +21,16 @@ _BLENDS: dict["Method", str] = {"hill": "fitted weights", "mean": "equal weights
 
 
 class SubmitRequest(NamedTuple):
+    """What the user has chosen to submit."""
+
     trials: list[Trial]
     method: "Method | None"
     zipped: bool = False
 
 
 class SubmitDialog(ChoiceDialog[SubmitRequest]):
+    """A dialog that offers the selected trial and the blends."""
+
     BINDINGS: ClassVar = [Binding("z", "zip")]
 
     def __init__(self, view: View) -> None:
@@ -52,6 +56,8 @@ class SubmitDialog(ChoiceDialog[SubmitRequest]):
 
 
 class _Warnings(Reporter):
+    """Collects warnings, to show them with the outcome."""
+
     def __init__(self) -> None:
         self.lines: list[str] = []
 

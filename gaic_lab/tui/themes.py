@@ -9,6 +9,8 @@ from textual.theme import Theme
 
 @dataclass(frozen=True)
 class Ink:
+    """The theme's colours, by what they mean."""
+
     muted: str
     faint: str
     primary: str

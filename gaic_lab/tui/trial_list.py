@@ -19,7 +19,7 @@ from gaic_lab.tui.standings import TrialRow
 from gaic_lab.tui.themes import ink_of
 
 _GUTTER = 2
-"""For the mark, and the sign of a tie."""
+"""The width of the margin that holds the mark and the sign of a tie."""
 
 
 class TrialList(ScrollView, can_focus=True):
@@ -61,7 +61,10 @@ class TrialList(ScrollView, can_focus=True):
         return line if isinstance(line, TrialRow) else None
 
     def show(self, lines: list[Line], columns: list[Column], sort: tuple[str, bool], *, from_top: bool) -> None:
-        """Unless `from_top`, the cursor stays on its trial and, in a scrolled list, on its line of the screen."""
+        """Show these lines.
+
+        Unless `from_top`, the cursor stays on its trial and, in a scrolled list, on its line of the screen.
+        """
         was, top = self.selected, 0 if from_top else self.scroll_offset.y
         cursor = 0 if from_top else self._cursor
         if was and not from_top:
@@ -76,7 +79,7 @@ class TrialList(ScrollView, can_focus=True):
 
     @property
     def _height(self) -> int:
-        """In lines, without the header."""
+        """The list's height in lines, without the header."""
         return max(self.size.height - 1, 1)
 
     def _move(self, to: int, direction: int, *, reveal: bool = True) -> None:

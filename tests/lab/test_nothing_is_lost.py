@@ -70,9 +70,9 @@ def test_a_copy_of_a_study_file_cannot_take_the_study_over(lab):
 
 
 def test_the_best_weights_on_earlier_data_are_kept(lab):
-    lab.run()
+    lab.run("data.test = '-'")  # So that nothing is kept for having been submitted.
     weights = lab.weights()
-    lab.run("data.fold_seed = 1")
+    lab.run("data = { test = '-', fold_seed = 1 }")
     lab.call("gc")
     assert all(map(Path.exists, weights))
 

@@ -22,11 +22,13 @@ from gaic_lab.tui.standings import Standings, TrialRow, View
 from gaic_lab.tui.themes import Ink
 
 MOST = 6
-"""As many as have colours of their own."""
+"""The most trials that can be compared: as many as have colours of their own."""
 
 
 @dataclass(frozen=True)
 class Compared:
+    """All that the page shows about the chosen trials."""
+
     names: list[str]
     trials: list[Trial]
     comparisons: list[Comparison]

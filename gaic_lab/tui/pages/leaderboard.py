@@ -178,7 +178,7 @@ class LeaderboardPage(Vertical):
         self.sort_by(self._sort[0])
 
     def sort_by(self, title: str | None) -> None:
-        """Sorting by the same column again reverses it."""
+        """Sort by the column of this title. Sorting by the same column again reverses it."""
         for column in self._columns:
             if column.title == title:
                 self._sort = title, not self._sort[1] if title == self._sort[0] else column.descending

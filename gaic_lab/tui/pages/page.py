@@ -19,6 +19,8 @@ T = TypeVar("T")
 
 
 class Page(VerticalScroll, Generic[T]):
+    """A page that fetches what it shows in a thread, and then draws it."""
+
     BINDINGS: ClassVar = [Binding("j", "scroll_down", show=False), Binding("k", "scroll_up", show=False)]
 
     def __init__(self, id: str) -> None:
@@ -36,7 +38,10 @@ class Page(VerticalScroll, Generic[T]):
         raise NotImplementedError
 
     def fetch(self, view: View) -> T:
-        """Runs in a thread. The message of an InputError or a RunError takes the place of the page."""
+        """Work out what to show, in a thread.
+
+        The message of an InputError or a RunError takes the place of the page.
+        """
         raise NotImplementedError
 
     def draw(self, view: View, found: T, ink: Ink) -> None:

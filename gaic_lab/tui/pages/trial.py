@@ -32,6 +32,8 @@ _LONGEST_TEXT = 300
 
 @dataclass
 class Detail:
+    """All that the page shows about one trial."""
+
     row: TrialRow
     trial: Trial
     roc: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))
