@@ -75,7 +75,8 @@ def estimate(seen: Sequence[Observation], split: Split, recipes: Sequence[Params
         on = sum(recipe.get(key, False) for recipe in recipes)
         effect = Effect(trick_name(key), on, len(recipes) - on)
         if weights[n] @ design[:, n] > 1 - 1e-6:  # The trials can tell this trick from the other changes.
-            delta, cost = float(weights[n] @ scores), float(weights[n] @ seconds) * len(split.rows)
+            delta = round(float(weights[n] @ scores), 12) + 0.0  # Rounding alone is no effect, not even -0.
+            cost = float(weights[n] @ seconds) * len(split.rows)
             effect = replace(effect, delta=delta, seconds=cost if cost >= 0 or _saves_time(seen, key) else None)
             half = TOO_FEW_ROWS if few_rows else noise.margin_of(weights[n])
             if isinstance(half, str) or half > max(WIDEST_MARGIN, abs(delta)):

@@ -60,7 +60,8 @@ def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data
     run = data.only_folds or ([0] if data.holdout else list(available))
     if not run or set(run) - set(available):
         raise InputError(f"data.only_folds = {run}, but the folds are {list(available)}")
-    split = Split(labels, np.where(np.isin(folds, run), folds, NEVER_VALIDATED), groups)
+    between_clusters = bool(split_rows) and data.split == "grouped" and not data.fold_column
+    split = Split(labels, np.where(np.isin(folds, run), folds, NEVER_VALIDATED), groups, between_clusters)
     parts = deal_rows(texts, split)
     for fold in run:
         if len(np.unique(labels[folds == fold])) < 2 or len(np.unique(parts[fold].labels)) < 2:
@@ -76,11 +77,11 @@ def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data
         "columns": train[0].columns,
         "split": "own" if data.fold_column else data.split,
         "rows_in_split_components": split_rows,
-        "copies_withheld": sum(len(labels) - len(part.train) - len(part.valid) for part in parts.values()),
+        "rows_withheld": sum(len(labels) - len(part.train) - len(part.valid) for part in parts.values()),
         "test_overlap": float(np.isin(texts.identities[texts.test], pairs).any(axis=1).mean()) if test else None,
     }
     # Release 0.1.0 could leak on folds that are exposed, so its trials on them must not be ranked with today's.
-    guarded = ["guarded"] if any(part.is_exposed for part in parts.values()) else []
+    guarded = ["guarded"] if between_clusters or any(part.is_exposed for part in parts.values()) else []
     sides = [a for file in train for a in file.a], [b for file in train for b in file.b]
     return Dataset(texts, split, report, digest(*sides, labels, split.folds, *guarded), test_key(test))
 

@@ -12,6 +12,9 @@ from gaic_lab.data.split import Split
 from gaic_lab.data.texts import Texts
 from gaic_lab.hashing import digest, stream
 
+_FEWEST_LEFT = 0.25
+"""The share of a fold's non-matches that must be left to train, for those of its validation clusters to be withheld."""
+
 
 @dataclass(frozen=True, eq=False)
 class FoldRows:
@@ -37,13 +40,21 @@ class FoldRows:
         """Which of `pairs` are validation pairs, in either order or another spelling. None may train with a label."""
         return np.isin(unordered(self.identities[pairs]), self.held_out)
 
-    def validating(self, chosen: Mask) -> Self:
-        """The fold that validates on the `chosen` ones of this one's training rows. Their copies are left out too."""
-        valid = self.train[chosen]
-        held_out = np.union1d(self.held_out, unordered(self.identities[self.pairs[valid]]))
-        fold = replace(self, valid=valid, held_out=held_out)
-        trains = ~fold.holds_out(self.pairs[self.train])
-        return replace(fold, train=self.train[trains], labels=self.labels[trains])
+    def validating(self, chosen: Mask, *, between_clusters: bool) -> Self:
+        """The fold that validates on the `chosen` ones of this one's training rows. Their copies do not train.
+
+        Where a group was split `between_clusters`, neither do the non-matches of the clusters that validate. A model
+        that had met those sentences only in non-matches would score below chance on them.
+        """
+        valid, sentences = self.train[chosen], self.identities[self.pairs[self.train]]
+        held_out = np.union1d(self.held_out, unordered(sentences[chosen]))
+        trains = ~np.isin(unordered(sentences), held_out)
+        if between_clusters:
+            matches = self.labels == 1
+            theirs = np.setdiff1d(sentences[matches & chosen], sentences[matches & trains])
+            apart = trains & ~np.isin(sentences, theirs[theirs != self.empty]).any(axis=1)
+            trains = apart if (apart & ~matches).sum() >= _FEWEST_LEFT * (trains & ~matches).sum() else trains
+        return replace(self, train=self.train[trains], labels=self.labels[trains], valid=valid, held_out=held_out)
 
     @cached_property
     def is_exposed(self) -> bool:
@@ -56,9 +67,11 @@ class FoldRows:
         """The training rows in `count` grouped folds of their own."""
         if count not in self._inner:
             pairs = self.identities[self.pairs[self.train]]
-            groups, _ = group_rows(pairs, self.labels, len(pairs) // count, self.empty)
+            groups, split_rows = group_rows(pairs, self.labels, len(pairs) // count, self.empty)
             folds = assign_folds(groups, self.labels, [1 / count] * count, stream("inner folds"))
-            self._inner[count] = [self.validating(folds == fold) for fold in range(count)]
+            self._inner[count] = [
+                self.validating(folds == fold, between_clusters=split_rows > 0) for fold in range(count)
+            ]
         return self._inner[count]
 
 
@@ -66,4 +79,4 @@ def deal_rows(texts: Texts, split: Split) -> dict[int, FoldRows]:
     """Each fold's rows. This is where labels are dealt out: to each fold, those of its training rows."""
     rows = np.arange(texts.train_rows)
     whole = FoldRows(rows, split.labels, rows[:0], rows[:0], texts.pairs[rows], texts.identities, texts.empty)
-    return {fold: whole.validating(split.folds == fold) for fold in split.rows}
+    return {fold: whole.validating(split.folds == fold, between_clusters=split.between_clusters) for fold in split.rows}

@@ -37,8 +37,12 @@ def group_rows(pairs: Ints, labels: Labels, largest: int, empty: int | None = No
     too_big = np.bincount(groups)[groups] > largest
     split_rows = int(too_big.sum())
     if split_rows:
-        clusters = components(edges[labels == 1], size)[edges]
-        for finer in (unordered(clusters), unordered(pairs)):
+        clusters = np.sort(components(edges[labels == 1], size)[edges], axis=1)
+        # A non-match goes with the one of its two clusters that has more matches; where they tie, with either.
+        matches = np.bincount(clusters[labels == 1, 0], minlength=size)[clusters]
+        second = np.where(matches[:, 0] == matches[:, 1], clusters.sum(axis=1) % 2, matches[:, 1] > matches[:, 0])
+        home = np.where(second, clusters[:, 1], clusters[:, 0])
+        for finer in (home, unordered(clusters), unordered(pairs)):
             groups = np.unique(np.where(too_big, -1 - finer, groups), return_inverse=True)[1]
             too_big = np.bincount(groups)[groups] > largest
     return np.unique(groups, return_inverse=True)[1], split_rows

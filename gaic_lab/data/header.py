@@ -97,6 +97,10 @@ def starts_with_header(
     """
     first, rest = table.rows[0], table.rows[1:_SAMPLE_ROWS]
     cells, numbered = _filled(first), _is_numbered(first)
+    if len(cells) == 1 < len(first) and answers is None and not any(len(_filled(row)) == 1 for row in rest[2:]):
+        raise table.fault(
+            0, f"if {cells[0]!r} is a title, remove it; if it is a pair with an empty side, {_HOW_TO_SAY}"
+        )
     if not (numbered or _could_be_names(first)):
         return False
     known = [plain_name(cell) in names or is_column_phrase(cell) for cell in cells]

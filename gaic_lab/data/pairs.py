@@ -42,7 +42,9 @@ class Pairs:
         roles = [role for role in ("a", "b", "label", "id", "fold") if role in self.columns]
         read = ", ".join(f"{role} = {'' if self.header else 'column '}{self.columns[role]!r}" for role in roles)
         ignored = ", ".join(repr(name) for name in self.header if name and name not in self.columns.values())
-        return f"{len(self):,} rows; {read}" + (f"; not read: {ignored}" if ignored else "")
+        empty = sum(not (a or b) for a, b in zip(self.a, self.b, strict=True)) if "" in self.a else 0
+        rows = f"{len(self):,} rows" + (f", {empty:,} of them empty" if empty else "")
+        return f"{rows}; {read}" + (f"; not read: {ignored}" if ignored else "")
 
     @property
     def fingerprint(self) -> str:

@@ -18,6 +18,8 @@ class Split:
     folds: Ints
     groups: Ints
     """A number that is equal for rows that share sentences, and whose errors are therefore not independent."""
+    between_clusters: bool = False
+    """Whether grouped folds had to split a group between its clusters of matching sentences."""
 
     @cached_property
     def rows(self) -> dict[int, Ints]:

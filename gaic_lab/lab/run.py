@@ -103,13 +103,12 @@ def _introduction(name: str, dataset: Dataset, dispatcher: Dispatcher) -> list[s
     ]
     if facts["test_overlap"] is not None:
         lines.append(f"{facts['test_overlap']:.1%} of the test rows share a sentence with train.")
-    if facts["rows_in_split_components"] and facts["split"] == "grouped":
+    if dataset.split.between_clusters:
         lines.append(
             f"{facts['rows_in_split_components']:,} rows are linked by shared sentences into a group too big for one "
-            "fold. It was split between its clusters of matching sentences, so some sentences are in several folds."
+            "fold. It was split between its clusters of matching sentences; "
+            f"{facts['rows_withheld']:,} non-match(es) that touch a fold's clusters do not train that fold's model."
         )
-    if facts["copies_withheld"]:
-        lines.append(
-            f"{facts['copies_withheld']:,} row(s) repeat a validation pair, and do not train that fold's model."
-        )
+    elif facts["rows_withheld"]:
+        lines.append(f"{facts['rows_withheld']:,} row(s) repeat a validation pair, and do not train that fold's model.")
     return lines

@@ -82,7 +82,7 @@ class Artifacts:
         texts, split = dataset.texts, dataset.split
         facts = {"sentences": texts.sentences, "train_rows": texts.train_rows, "test_rows": texts.test_rows}
         arrays = {"pairs": texts.pairs, "labels": split.labels, "folds": split.folds, "groups": split.groups}
-        self._save("data", dataset.key, facts, **arrays)
+        self._save("data", dataset.key, facts, between_clusters=split.between_clusters, **arrays)
 
     def texts(self, key: str) -> Texts:
         with self._open("data", key) as file:
@@ -90,7 +90,7 @@ class Artifacts:
 
     def split(self, key: str) -> Split:
         with self._open("data", key) as file:
-            return Split(file["labels"], file["folds"], file["groups"])
+            return Split(file["labels"], file["folds"], file["groups"], bool(file.get("between_clusters", False)))
 
     def save_format(self, layout: SubmissionFormat) -> None:
         facts = {"header": layout.header, "ids": layout.ids, "whole_numbers": layout.whole_numbers}

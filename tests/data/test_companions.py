@@ -46,3 +46,10 @@ def test_a_late_file_gets_row_numbers_only_where_the_contest_had_them():
     numbered = late.in_manner_of(SubmissionFormat(["row", "p"], ["2", "1"], np.array([1, 0])), binding=True)
     assert (numbered.header, numbered.ids) == (["row", "p"], ["1", "2", "3"])
     assert late.in_manner_of(SubmissionFormat(["id", "p"], ["x", "y"], np.arange(2)), binding=False) is late
+
+
+def test_a_padded_title_above_pairs_with_no_header_is_no_row(tmp_path):
+    pairs = "".join(f"ask {n} now,tell {n} now\n" for n in range(5))
+    with pytest.raises(InputError, match="line 1: if 'Test pairs, May' is a title"):
+        read_test(tmp_path, TRAIN, '"Test pairs, May",\n,\n' + pairs, columns=[1, 2, 4])
+    assert len(read_test(tmp_path, TRAIN, "half a pair,\n" + pairs, columns=[1, 2, 4], test_header=False)) == 6

@@ -34,7 +34,8 @@ def test_a_component_too_big_for_a_fold_is_split_between_its_clusters_of_matches
     lab.run("data.folds = 5\npretrain.epochs = 0")
     folds = Lab().out_of_fold("tiny").fold.to_numpy()
     assert (np.ptp(folds[: 6 * len(clusters)].reshape(-1, 6), axis=1) == 0).all()
-    assert np.ptp(np.bincount(folds)) <= 6
+    assert np.ptp(np.bincount(folds)) <= 12
+    assert lab.json("leaderboard")[-1]["auc"] == pytest.approx(0.5, abs=0.15)  # Neither above chance nor below.
 
 
 @pytest.mark.parametrize("spell", [lambda a, b: (a, b), lambda a, b: (b, a), lambda a, b: (a.upper(), f" {b}")])
