@@ -18,7 +18,7 @@ from gaic_lab.lab import browse, cleanup, export, judge
 from gaic_lab.lab.browse import TrialName
 from gaic_lab.lab.imports import import_trial
 from gaic_lab.lab.inspect import inspect_file
-from gaic_lab.lab.submit import Method, late_file, submit
+from gaic_lab.lab.submit import Method, late_file, submit, submit_best
 from gaic_lab.records import flatten
 from gaic_lab.store.workspace import Workspace
 
@@ -71,12 +71,16 @@ class Lab:
         *,
         trials: int | None = None,
         minutes: float | None = None,
+        submit: bool = False,
         options: Options | None = None,
     ) -> pd.DataFrame:
-        """Run or resume a study file, or the demo, and return its leaderboard."""
+        """Run or resume a study file, or the demo, and return its leaderboard. `submit` ends it as the command does."""
         from gaic_lab.lab.run import run_study
 
-        board = run_study(self._workspace, self._path(file), options or Options(), trials, minutes)
+        options = options or Options()
+        board = run_study(self._workspace, self._path(file), options, trials, minutes)
+        if submit:
+            submit_best(self._workspace, board, options)
         return pd.DataFrame(map(flatten, board.records()))
 
     def try_recipe(

@@ -41,13 +41,13 @@ class Comparison:
         if self.a.teacher and self.b.teacher:
             found |= {f"teacher.{key}": both for key, both in differences([self.a.teacher, self.b.teacher]).items()}
         for part in self.other_versions:
-            found[f"version of {part}"] = [version_label(part, trial.version[part]) for trial in (self.a, self.b)]
+            found[f"version of {part}"] = [version_label(part, trial.full_version[part]) for trial in (self.a, self.b)]
         return found | ({"seeds": [self.a.seeds, self.b.seeds]} if self.a.seeds != self.b.seeds else {})
 
     @property
     def other_versions(self) -> list[str]:
         """The pieces of code, and the bases, that the two trials ran different versions of."""
-        return differing_parts([self.a.version, self.b.version])
+        return differing_parts([self.a.full_version, self.b.full_version])
 
     @property
     def verdict(self) -> str:
@@ -78,7 +78,7 @@ class Comparison:
             cautions.append(
                 "With one seed, the interval cannot see noise that all folds share; `study confirm` adds seeds."
             )
-        cautions += unrecorded_caution([self.a.version, self.b.version])
+        cautions += unrecorded_caution([self.a.full_version, self.b.full_version])
         if not (self.a.is_whole and self.b.is_whole):
             cautions.append(f"Only the {len(found.folds)} fold(s) that both have run are compared.")
         return cautions

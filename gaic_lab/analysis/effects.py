@@ -1,6 +1,6 @@
 """Each trick's effect, over every fold that a study has run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -8,8 +8,9 @@ from gaic_lab.analysis.intervals import lack_of_rows
 from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.analysis.regression import NEEDS_SEEDS, Effect, Observation, estimate
 from gaic_lab.data.split import Split
-from gaic_lab.jobs.versions import describe_parts, differing_parts, unrecorded_caution, version_label
-from gaic_lab.spec.params import Params
+from gaic_lab.hashing import digest
+from gaic_lab.jobs.versions import describe_parts, differing_parts, is_released, unrecorded_caution, version_label
+from gaic_lab.spec.params import Params, in_effect
 from gaic_lab.store.queries import Leaderboard, in_detail
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
@@ -30,10 +31,11 @@ class Effects:
 
 def effects(workspace: Workspace, board: Leaderboard) -> Effects:
     """Estimate the effect of each trick that the board's trials name."""
-    trials = in_detail(workspace, [trial for trial in board.trials if trial.has_recipe and trial.scores])
+    ran = [trial for trial in board.trials if trial.has_recipe and trial.scores and trial.state != "failed"]
+    trials = in_detail(workspace, ran)
     if not trials:
         return Effects(board.metric, [], [])
-    split, versions = workspace.artifacts.split(trials[0].data_key), [trial.version for trial in trials]
+    split, versions = workspace.artifacts.split(trials[0].data_key), [trial.full_version for trial in trials]
     mixed, cautions = differing_parts(versions), unrecorded_caution(versions)
     if mixed:
         cautions.append(
@@ -59,30 +61,25 @@ def _with_versions(trial: Trial, mixed: list[str]) -> Params:
     for part in mixed:
         switches = [key for key in (f"{part}.enabled", f"pretrain.{part}.enabled") if params.pop(key, False)]
         for key in switches:
-            params[key.replace(part, f"tricks.{version_label(part, trial.version[part])}")] = True
-        if part in trial.version and not switches:
-            params[f"version of {part}"] = trial.version[part]
+            params[key.replace(part, f"tricks.{version_label(part, trial.full_version[part])}")] = True
+        if part in trial.full_version and not switches:
+            params[f"version of {part}"] = trial.full_version[part]
     return params
 
 
 def _observe(
-    workspace: Workspace, trials: Iterable[Trial], recipes: Mapping[int, Params], split: Split, metric: Metric
+    workspace: Workspace, trials: Sequence[Trial], recipes: Mapping[int, Params], split: Split, metric: Metric
 ) -> Iterator[Observation]:
-    seen = set()  # A cached repeat is not a replicate.
-    for trial in trials:
+    """Each fold of each recipe under each seed, once. A rerun has the same luck, so only the latest is taken."""
+    seen: set[object] = set()
+    for trial in sorted(trials, key=lambda trial: -trial.id):
         predictions = OutOfFold.load(workspace.artifacts, trial, split)
         scores, influences = predictions.measure(metric, predictions.folds)
+        own = {part: version for part, version in trial.version.items() if not is_released(part)}
+        recipe = digest(in_effect(trial.params), trial.teacher and in_effect(trial.teacher), own)
         for result in trial.fold_results:
-            if result.job not in seen:
-                seen.add(result.job)
+            if seen.isdisjoint(names := {result.job, (recipe, result.fold, result.seed)}):
+                seen |= names
                 s, f = trial.seeds.index(result.seed), predictions.folds.index(result.fold)
-                influence = influences[s, split.rows[result.fold]]
-                yield Observation(
-                    recipes[trial.id],
-                    result.fold,
-                    result.seed,
-                    scores[s, f],
-                    result.seconds,
-                    influence,
-                    result.pretraining,
-                )
+                luck = influences[s, split.rows[result.fold]], result.pretraining
+                yield Observation(recipes[trial.id], result.fold, result.seed, scores[s, f], result.seconds, *luck)

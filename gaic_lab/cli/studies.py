@@ -77,14 +77,13 @@ def run(
     """Run or resume a study, and write the best submission that it has."""
     from gaic_lab.cli.views import show_leaderboard
     from gaic_lab.lab.run import run_study
-    from gaic_lab.lab.submit import can_submit, submit
+    from gaic_lab.lab.submit import submit_best
 
     board = run_study(here := workspace(), file, options, trials, minutes)
     if not emit(board.records(), as_json):
         say()
         show_leaderboard(board, top=20)
-    if can_submit(board):
-        options.reporter.say(submit(here, board.study.name, [], options, references=True).summary()[0])
+    submit_best(here, board, options)
 
 
 def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:

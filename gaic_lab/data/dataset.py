@@ -68,6 +68,7 @@ def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data
             way = "data.fold_column" if data.fold_column else "data.holdout" if data.holdout else "data.folds"
             raise InputError(f"too few rows: fold {fold} or its training part lacks one of the classes; change {way}")
 
+    withheld = sum(part.withheld for part in parts.values())
     report = {
         "rows": len(labels),
         "positives": int(labels.sum()),
@@ -77,11 +78,11 @@ def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data
         "columns": train[0].columns,
         "split": "own" if data.fold_column else data.split,
         "rows_in_split_components": split_rows,
-        "rows_withheld": sum(len(labels) - len(part.train) - len(part.valid) for part in parts.values()),
+        "rows_withheld": withheld,
         "test_overlap": float(np.isin(texts.identities[texts.test], pairs).any(axis=1).mean()) if test else None,
     }
-    # Release 0.1.0 could leak on folds that are exposed, so its trials on them must not be ranked with today's.
-    guarded = ["guarded"] if between_clusters or any(part.is_exposed for part in parts.values()) else []
+    # Release 0.1.0 trained on the withheld rows, so its trials on such folds must not be ranked with today's.
+    guarded = ["withheld"] if withheld else []
     sides = [a for file in train for a in file.a], [b for file in train for b in file.b]
     return Dataset(texts, split, report, digest(*sides, labels, split.folds, *guarded), test_key(test))
 

@@ -56,6 +56,11 @@ class FoldRows:
             trains = apart if (apart & ~matches).sum() >= _FEWEST_LEFT * (trains & ~matches).sum() else trains
         return replace(self, train=self.train[trains], labels=self.labels[trains], valid=valid, held_out=held_out)
 
+    @property
+    def withheld(self) -> int:
+        """The number of the train file's rows that neither train nor validate."""
+        return len(self.pairs) - len(self.train) - len(self.valid)
+
     @cached_property
     def is_exposed(self) -> bool:
         """Whether the train file's other rows hold both sentences of a validation pair, which could be derived."""

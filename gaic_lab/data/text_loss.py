@@ -10,7 +10,9 @@ from gaic_lab.data.corpus import Corpus, spans
 
 MOST = 0.5
 """The share of the text whose loss stops the work."""
-_NOTABLE_CUT, _NOTABLE_UNKNOWN = 0.01, 0.05
+NOTABLE_PAIRS = 0.01
+"""The share of the pairs from which their being too long is mentioned."""
+_NOTABLE_UNKNOWN = 0.05
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,6 @@ class TextLoss:
     def describe(self) -> str:
         """The loss in words, or nothing where it is too small to matter."""
         cut = f"{self.pairs_cut:.0%} of the pairs are cut to {self.max_length} tokens"
-        words = [f"{cut}, which loses {self.tokens_cut:.0%} of the text"] if self.pairs_cut >= _NOTABLE_CUT else []
+        words = [f"{cut}, which loses {self.tokens_cut:.0%} of the text"] if self.pairs_cut >= NOTABLE_PAIRS else []
         words += [f"{self.unknown:.0%} of the tokens are unknown ([UNK])"] if self.unknown >= _NOTABLE_UNKNOWN else []
         return ", and ".join(words)

@@ -66,10 +66,11 @@ class Texts:
     def test(self) -> Ints:
         return self.pairs[self.train_rows : self.train_rows + self.test_rows]
 
-    def take(self, rows: Ints) -> "Texts":
-        """Some of the rows, as test rows of their own."""
-        used, numbers = np.unique(self.pairs[rows], return_inverse=True)
-        return Texts([self.sentences[n] for n in used], numbers.reshape(-1, 2), 0, len(rows))
+    def train_sample(self, most: int = 2000) -> "Texts":
+        """Evenly spaced train rows, as the test rows of texts of their own."""
+        pairs = self.pairs[: self.train_rows : self.train_rows // most + 1]
+        used, numbers = np.unique(pairs, return_inverse=True)
+        return Texts([self.sentences[n] for n in used], numbers.reshape(-1, 2), 0, len(pairs))
 
     def sides(self, rows: slice) -> tuple[list[str], list[str]]:
         """The first texts and the second texts of some rows."""

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.training_job import TrainingJob
-from gaic_lab.jobs.versions import AS_GIVEN, CORE, Version, base_part, tokenizer_part, trick_part
+from gaic_lab.jobs.versions import AS_GIVEN, CORE, GUARD, Version, base_part, tokenizer_part, trick_part
 from gaic_lab.spec.params import Params
 from gaic_lab.store.tables import Role
 
@@ -55,10 +56,13 @@ class Plan:
             if job.base_version:
                 version[base_part(job.model.base, job.model.counts, job.model.corpus)] = job.base_version
                 version[tokenizer_part(job.model.base)] = "lowercased" if self.lowercased else AS_GIVEN
+        folds = [behind for job in self.jobs for behind in job.lineage().values() if isinstance(behind, FoldJob)]
+        if any(job.is_guarded or (job.part.withheld and not job.inner) for job in folds):
+            version[GUARD] = "on"
         return dict(sorted(version.items()))
 
     @property
     def sources(self) -> dict[str, str]:
         """The source of each of the user's tricks, by its version."""
         used = [(job.trick_version(name), trick) for job in self._training for name, trick in job.tricks.items()]
-        return {str(version): trick.source for version, trick in used if trick.source}
+        return {str(version): trick.file_source for version, trick in used if trick.file_source}

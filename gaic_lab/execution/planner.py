@@ -87,11 +87,15 @@ class Planner:
         recipes, part = self._recipes(params, teacher, sources), next(iter(self.parts.values()))
         return digest([self._fold_job(*recipes, part, seed, "fp32").key for seed in seeds])
 
+    def plan_today(self, trial: Trial) -> Plan:
+        """The jobs that a stored trial's recipe and recorded sources give today. `trial` is loaded in detail."""
+        sources, precision = trick_sources(self.workspace, trial), cast(Precision, trial.precision)
+        return self.plan(trial.params, trial.teacher or {}, trial.seeds, precision, sources)
+
     def replan(self, trial: Trial) -> Plan:
         """The very jobs of a stored trial, loaded in detail. If they cannot be had, an InputError says why."""
-        sources, precision = trick_sources(self.workspace, trial), cast(Precision, trial.precision)
-        plan = self.plan(trial.params, trial.teacher or {}, trial.seeds, precision, sources)
-        if plan.identity != trial.identity:
+        plan = self.plan_today(trial)
+        if plan.roles.keys() != trial.jobs.keys():
             parts = describe_parts(differing_parts([plan.version, trial.version])) or "gaic-lab"
             raise InputError(f"it ran with another version of {parts}")
         return plan

@@ -45,11 +45,16 @@ class FoldJob(TrainingJob):
     def on_inner_split(self, part: FoldRows) -> Self:
         return replace(self, part=part, inner=True)
 
+    @property
+    def is_guarded(self) -> bool:
+        """Whether a trick may derive a validation pair here, which release 0.1.0 would have trained on."""
+        return (
+            any(trick.derives_labels or trick.file_version for trick in self.tricks.values()) and self.part.is_exposed
+        )
+
     def content(self) -> dict[str, Any]:
         content = super().content() | {"part": self.part.key, "inner": self.inner}
-        # Here the leak guard may remove rows that release 0.1.0 trained on, so its results must not be reused.
-        may_derive = any(trick.adds_rows or trick.code for trick in self.tricks.values())
-        return content | ({"guarded": True} if may_derive and self.part.is_exposed else {})
+        return content | ({"guarded": True} if self.is_guarded else {})
 
     def run(self, context: JobContext) -> Result:
         storage, part = context.storage, self.part

@@ -52,14 +52,14 @@ class TrainingJob(Job):
         return self.aliases.get(self.base.key, self.base.key) if self.base else None
 
     def trick_version(self, name: str) -> int | str:
-        code = self.tricks[name].code
+        code = self.tricks[name].file_version
         return self.aliases.get(code, code) if code else TRICKS[name].version
 
     def content(self) -> dict[str, Any]:
         recipe = {"model.base": self.model.base, "finetune.objective": self.objective}
 
         def settings(name: str, trick: Trick) -> dict[str, Any]:
-            return trick.model_dump() if trick.code else keyed_settings(name, trick, recipe)
+            return trick.model_dump() if trick.file_version else keyed_settings(name, trick, recipe)
 
         stage = "finetune" if isinstance(self.stage, Finetune) else "pretrain"
         return {

@@ -11,6 +11,10 @@ CORE_VERSION = 1
 Version = dict[str, str]
 """The version of each part that a trial depends on: `core`, `tricks.NAME`, `base NAME` and its tokenizer."""
 CORE = "core"
+GUARD = "leak guard"
+"""A part that is `off` in trials of release 0.1.0, and `on` where it keeps rows from training that they trained on."""
+DATA = "test and unlabelled pairs"
+"""A part that trials on the same folds may differ in. Pretraining and the vocabulary depend on it."""
 AS_GIVEN = "as-given"
 """The version of a base's tokenizer that is used as its files say."""
 UNRECORDED = "unrecorded"
@@ -37,7 +41,7 @@ def released_version() -> Version:
 
 def is_released(part: str) -> bool:
     """Whether the part's version is gaic-lab's to change, and not the user's."""
-    return part.startswith(tokenizer_part("")) or part in released_version()
+    return part == GUARD or part.startswith(tokenizer_part("")) or part in released_version()
 
 
 def differing_parts(versions: Iterable[Mapping[str, str]]) -> list[str]:
@@ -53,7 +57,7 @@ def can_repeat(version: Mapping[str, str], released: Version) -> bool:
 
 def version_label(part: str, version: str) -> str:
     """A short name for one version of a part, such as `core@2` or `mine@3fa2c1`."""
-    name = part.partition(" ")[0].removeprefix("tricks.")
+    name = {GUARD: "guard", DATA: "data"}.get(part) or part.partition(" ")[0].removeprefix("tricks.")
     return f"{name}@{version[:6] if len(version) > len(UNRECORDED) else version}"
 
 

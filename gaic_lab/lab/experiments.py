@@ -49,6 +49,7 @@ def try_recipe(
     (trial,) = run_requested(workspace, study, [request], "try", options)
     if trial.state == "failed":
         raise RunError(f"trial {trial.name} failed: {trial.failure}")
+    (first,) = in_detail(workspace, [first])  # The run may have found out its version.
     comparable = first.id != trial.id and first.fold_results and first.data.split_key == trial.data.split_key
     return Attempt(trial, compare(workspace, trial, first, study.metric) if comparable else None)
 

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options
 from gaic_lab.inference.export import check_export_folder, export_model, views_caveat
@@ -36,7 +34,7 @@ def export_models(
     needed, texts = NeededModels(workspace), workspace.artifacts.texts(trial.data_key)
     needed.add(trial, keys.values())
     with needed.ready(options):
-        probe = texts.take(np.arange(min(_PROBE_PAIRS, len(texts.pairs))))
+        probe = texts.train_sample(_PROBE_PAIRS)
         for folder, key in keys.items():
             predictor = Predictor(workspace.artifacts.weights_path(key), Device())
             export_model(predictor.model, predictor.description, probe, folder)

@@ -30,7 +30,6 @@ Input = Literal["train", "test", "sample_submission", "unlabelled"]
 EVERY_INPUT: tuple[Input, ...] = ("train", "test", "sample_submission", "unlabelled")
 
 _SPLIT_SETTINGS = ("folds", "holdout", "only_folds", "split", "fold_seed", "fold_column")
-_TRAIN_SAMPLE = 2000
 
 
 class StudyNow:
@@ -94,8 +93,7 @@ class StudyNow:
     @cached_property
     def train_sample(self) -> Pairs:
         """Some of the train rows as the study read them, with their columns' names, for reading other files."""
-        rows = slice(0, self._texts.train_rows, self._texts.train_rows // _TRAIN_SAMPLE + 1)
-        return Pairs(*self._texts.sides(rows), columns=self._study.data.report["columns"])
+        return Pairs(*self._texts.train_sample().sides(slice(None)), columns=self._study.data.report["columns"])
 
     def _hold(self, files: list[Pairs], rows: slice) -> bool:
         return ([a for file in files for a in file.a], [b for file in files for b in file.b]) == self._texts.sides(rows)

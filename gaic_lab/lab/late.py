@@ -5,15 +5,13 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-import numpy as np
-
 from gaic_lab.analysis.predictions import mean_probability
 from gaic_lab.arrays import Floats
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.pairs import Pairs
 from gaic_lab.data.study_files import LateFile, read_test
 from gaic_lab.data.submission_format import SubmissionFormat
-from gaic_lab.data.text_loss import MOST, TextLoss
+from gaic_lab.data.text_loss import MOST, NOTABLE_PAIRS, TextLoss
 from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError, faults_in
 from gaic_lab.execution.corpora import Corpora
@@ -32,8 +30,6 @@ from gaic_lab.spec.settings import Precision, ReadingSettings
 from gaic_lab.store.edits import disown
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
-
-_TRAIN_SAMPLE = 2000
 
 
 def read_late(workspace: Workspace, study: Study, late: LateFile, reporter: Reporter) -> tuple[Pairs, SubmissionFormat]:
@@ -79,16 +75,20 @@ def score_late(workspace: Workspace, trials: list[Trial], path: Path, test: Pair
 
 
 def _check_text(workspace: Workspace, trial: Trial, path: Path, corpus: Corpus, reporter: Reporter) -> None:
-    """Say how much of the late text the trial's models would not see. Most of it is refused, unless they trained so."""
+    """Say how the trial's models read the late text. Where most of it is lost, refuse, unless they trained so."""
+    description = read_description(workspace.artifacts.weights_path(trial.fold_results[0].job))
     loss = TextLoss.of(corpus, corpus.test)
     if loss.lost > MOST:
-        known, weights = workspace.artifacts.texts(trial.data_key), workspace.artifacts.weights_path
-        train = known.take(np.arange(0, known.train_rows, known.train_rows // _TRAIN_SAMPLE + 1))
-        usual = read_description(weights(trial.fold_results[0].job)).tokenise(train)
+        usual = description.tokenise(workspace.artifacts.texts(trial.data_key).train_sample())
         if TextLoss.of(usual, usual.pairs).lost <= MOST:
             raise InputError(f"{path}: most of the text would be lost on trial {trial.name}: {loss.describe()}")
     if words := loss.describe():
         reporter.warn(f"Some text is lost: in {path.name}, as trial {trial.name} reads it, {words}.")
+    if (longer := (corpus.pair_lengths(corpus.test) > description.trained_length).mean()) >= NOTABLE_PAIRS:
+        reporter.warn(
+            f"{longer:.0%} of the pairs in {path.name} are longer than the {description.trained_length} tokens that "
+            f"trial {trial.name} trained on. They are read in full, but may be judged less well."
+        )
 
 
 def _model_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, texts: Texts, local: Precision) -> list[Job]:

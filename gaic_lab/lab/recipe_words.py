@@ -23,7 +23,7 @@ class RecipeWords:
     def __init__(self, trials: Sequence[Trial]) -> None:
         leaders = [trial for trial in trials[:_LEADERS] if trial.has_recipe]
         self.varied = varied_settings([trial.params for trial in leaders])
-        self._parts = differing_parts(trial.version for trial in trials)
+        self._parts = differing_parts(trial.full_version for trial in trials)
         self._seeds_vary = len({tuple(trial.seeds) for trial in leaders}) > 1
 
     @property
@@ -35,7 +35,7 @@ class RecipeWords:
     def __call__(self, trial: Trial) -> list[str]:
         if not trial.has_recipe:
             return [_WITHOUT_RECIPE[trial.origin]]
-        words = [version_label(part, trial.version[part]) for part in self._parts if part in trial.version]
+        words = [version_label(part, trial.full_version[part]) for part in self._parts if part in trial.full_version]
         settings = {key: trial.params[key] for key in self.varied if key in trial.params}
         for key, value in (settings | ({"seeds": trial.seeds} if self._seeds_vary else {})).items():
             words.append(f"{key.removeprefix('tricks.').removeprefix('finetune.')}={show_value(value)}")

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 from gaic_lab.errors import InputError
@@ -16,6 +17,7 @@ from gaic_lab.lab.inputs import stored_outline
 from gaic_lab.lab.text_checks import check_text
 from gaic_lab.lab.trick_files import edited_tricks
 from gaic_lab.search.coordinator import Coordinator, RunningTrial
+from gaic_lab.search.old_trials import review_old_trials
 from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.spec.changes import moved
 from gaic_lab.spec.params import Params
@@ -76,13 +78,24 @@ def run_requested(
         precision = stored_outline(workspace, study).heading.precision
         with open_dispatcher(workspace.artifacts, planner.corpora, options, workload, precision) as dispatcher:
             recorder = TrialRecorder(workspace, study, planner.split)
+            review_old_trials(planner, recorder, options.reporter)
+            originals = in_detail(workspace, [request.original for request in requests])
+            requests = [replace(one, original=original) for one, original in zip(requests, originals, strict=True)]
             started = [_start(planner, recorder, dispatcher, request, origin, options.reporter) for request in requests]
+            for original, first in dict(reversed(list(zip(originals, started, strict=True)))).items():
+                if parts := _other_versions(first.trial, original):
+                    options.reporter.warn(f"Trial {original.name} ran with another version of {parts} than runs now.")
             running = list({one.trial.id: one for one in started if one.trial.state == "running"}.values())
             pretrainings = {key for one in running for key, role in one.plan.roles.items() if role == "pretraining"}
             dispatcher.lone_pretraining = len(pretrainings) == 1
             space = _stored_space(workspace, study)
             Coordinator(recorder, dispatcher, options.reporter, space, running, len(running)).run()
     return in_detail(workspace, [one.trial for one in started])
+
+
+def _other_versions(trial: Trial, original: Trial) -> str:
+    """The parts that the two trials have different versions of, in words."""
+    return describe_parts(differing_parts([trial.full_version, original.full_version]))
 
 
 def _start(
@@ -94,18 +107,19 @@ def _start(
     reporter: Reporter,
 ) -> RunningTrial:
     """Open the requested trial, or take up the one that the study already has for it."""
-    plan = planner.plan(request.params, request.teacher, request.seeds, dispatcher.precision, request.sources)
-    study, original, note = recorder.study, request.original, request.note
+    plan_at = partial(planner.plan, request.params, request.teacher, request.seeds, sources=request.sources)
+    plan = plan_at(dispatcher.precision)
+    study, original = recorder.study, request.original
     same = Trial.study_id == study.id, Trial.data_key == study.data_key, Trial.identity == plan.identity
     trial = next(iter(load_trials(planner.workspace, *same, detail=True)), None)
-    if parts := describe_parts(differing_parts([plan.version, original.version])):
-        reporter.warn(f"Trial {original.name} ran with another version of {parts} than runs now.")
-        note += f", with another version of {parts}"
     if trial is None:
-        return RunningTrial(recorder.open(plan, origin, note), plan)
-    plan = planner.plan(
-        request.params, request.teacher, request.seeds, cast(Precision, trial.precision), request.sources
-    )
+        trial = recorder.open(plan, origin, request.note)
+        if parts := _other_versions(trial, original):
+            trial.note += f", with another version of {parts}"
+            recorder.save(trial)
+        return RunningTrial(trial, plan)
+    if trial.precision != plan.precision:  # It began on other hardware.
+        plan = plan_at(cast(Precision, trial.precision))
     if trial.state != "complete" or not all(map(dispatcher.has, plan.jobs)):
         trial.origin = origin
         recorder.reopen(trial, plan)

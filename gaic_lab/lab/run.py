@@ -14,6 +14,7 @@ from gaic_lab.lab.inputs import earlier_run, input_digests, input_paths, read_da
 from gaic_lab.lab.old_weights import convert_study
 from gaic_lab.lab.text_checks import check_text
 from gaic_lab.search.coordinator import Coordinator
+from gaic_lab.search.old_trials import review_old_trials
 from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.search.search import Search
 from gaic_lab.search.teacher import choose_teacher
@@ -68,6 +69,7 @@ def run_study(
             searched = any(key.startswith(("model.", "pretrain.")) for key in file.space.dimensions)
             dispatcher.lone_pretraining = not searched and len(file.seeds) == 1
             recorder = TrialRecorder(workspace, study, dataset.split)
+            review_old_trials(planner, recorder, reporter)
             search = Search(file, planner, recorder, dispatcher, total)
             resumed = search.resume()
             for notice in search.notices:

@@ -26,7 +26,7 @@ from gaic_lab.store.queries import Leaderboard, find_trial, leaderboard
 from gaic_lab.store.tables import Submission
 from gaic_lab.store.workspace import Workspace
 
-__all__ = ["Method", "Submitted", "can_submit", "late_file", "submit"]
+__all__ = ["Method", "Submitted", "late_file", "submit", "submit_best"]
 
 
 @dataclass(frozen=True)
@@ -114,6 +114,12 @@ def submit(
     check_sample(layout, board.metric, reporter)
     logged = _log(workspace, selection, archive or path, content, len(answers), late.path if late else None)
     return Submitted(board, selection, logged)
+
+
+def submit_best(workspace: Workspace, board: Leaderboard, options: Options) -> None:
+    """End a run with the submission of its best trial or reference, if it has a test file and any predictions."""
+    if can_submit(board):
+        options.reporter.say(submit(workspace, board.study.name, [], options, references=True).summary()[0])
 
 
 def _places(out: Path, zipped: bool) -> tuple[Path | None, Path | None]:

@@ -44,6 +44,13 @@ class TrialRecorder:
             session.add(trial)
         return in_detail(self.workspace, [trial])[0]
 
+    def record_version(self, trial: Trial, plan: Plan) -> None:
+        """Give a trial the version and the sources of a plan that has its very jobs."""
+        trial.version = plan.version
+        with self.workspace.session() as session:
+            record_sources(session, plan.sources)
+            session.add(trial)
+
     def reopen(self, trial: Trial, plan: Plan) -> None:
         """Have a trial scored anew, fold by fold. Its finished jobs are still there, so that takes no training."""
         trial.state, trial.failure, trial.retry, trial.finished = "running", "", False, None

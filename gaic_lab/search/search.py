@@ -62,7 +62,7 @@ class Search:
         params = self._file.space.nearest(trial.params)
         if (wanted := self._identity(params)) in (None, trial.identity):
             return wanted is not None
-        if trial.state == "running" or trial.retry:
+        if trial.state in ("running", "failed") or trial.retry:
             return False
         changed = differing_parts([trial.version, self._plan(params).version])
         if not changed or not all(map(is_released, changed)):

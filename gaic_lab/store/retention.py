@@ -9,7 +9,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from gaic_lab.jobs.versions import can_repeat, released_version
+from gaic_lab.jobs.versions import GUARD, can_repeat, released_version
 from gaic_lab.store.queries import in_detail, load_trials, ranked, studies, submissions
 from gaic_lab.store.tables import DataVersion, Disowned, Role, Trial
 from gaic_lab.store.workspace import Workspace
@@ -31,7 +31,8 @@ def kept_weights(workspace: Workspace, roles: tuple[Role, ...] = ("fold", "pretr
         is_complete = trial.state == "complete" and trial.has_recipe
         if is_complete:
             rivals[trial.study_id, trial.data.split_key].append(trial)
-        is_irreplaceable = is_complete and not can_repeat(trial.version, released)
+        has_leaked = trial.state == "failed" and trial.version.get(GUARD) == "off"
+        is_irreplaceable = has_leaked or (is_complete and not can_repeat(trial.version, released))
         if is_irreplaceable or trial.pinned or trial.id in submitted or trial.state == "running":
             kept.append(trial)
     for trials in rivals.values():

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal
 from sqlalchemy import JSON, Float, ForeignKey, String, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from gaic_lab.jobs.versions import DATA, Version
 from gaic_lab.tasks.metrics import METRICS, Metric
 
 State = Literal["complete", "running", "pruned", "failed", "reference"]
@@ -61,7 +62,7 @@ class Study(TableBase):
     """The number of its next trial. A dropped trial's number is never used again."""
     data_key: Mapped[str] = mapped_column(ForeignKey(DataVersion.key))
     format_key: Mapped[str | None] = mapped_column("form_key")
-    """The artifact that holds the submission's form, given a test file."""
+    """The artifact that holds the submission's format, given a test file."""
     metric_name: Mapped[str]
     keep: Mapped[int]
     teacher: Mapped[dict[str, Any]]
@@ -136,6 +137,11 @@ class Trial(TableBase):
     @property
     def is_reference(self) -> bool:
         return self.origin in REFERENCES
+
+    @property
+    def full_version(self) -> Version:
+        """Its `version`, with that of the unlabelled data: all but its recipe and seeds that can change its scores."""
+        return self.version | {DATA: self.data_key} if self.has_recipe else {}
 
     @property
     def is_whole(self) -> bool:

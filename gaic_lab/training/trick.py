@@ -47,14 +47,16 @@ class Trick(Settings):
     tensor's value in Python. Whatever changes from step to step comes from `feed`.
     """
 
-    source: ClassVar[str] = ""
+    version: ClassVar[int | str] = 1
+    """In your own trick, change it when a module that the trick imports has changed. Like any edit, that reruns it."""
+    file_source: ClassVar[str] = ""
     """The text of a user's trick file. Loading sets it; a built-in trick has none."""
-    code: ClassVar[str] = ""
+    file_version: ClassVar[str] = ""
     """The digest of that source's code, which is the trick's version."""
     pretrains: ClassVar[bool] = False
     """Whether it also works in MLM pretraining, where there are no labels."""
-    adds_rows: ClassVar[bool] = False
-    """Whether it adds labelled rows of its own."""
+    derives_labels: ClassVar[bool] = False
+    """Whether it adds rows whose labels follow from the true ones. A user's trick is always taken to."""
     needs_layers: ClassVar[bool] = False
     """Whether it reaches between the encoder's layers, which only our own BERT and NeZha allow."""
     needs_test: ClassVar[bool] = False

@@ -49,7 +49,7 @@ class TrickLoader:
                 continue
             path = self.folder / file
             kind = _define((recorded or {}).get(name) or self._read(path), str(path))
-            if tricks.setdefault(name, kind).code != kind.code:
+            if tricks.setdefault(name, kind).file_version != kind.file_version:
                 raise InputError(f"{key}: the name {name!r} stands for two different files; rename one of the tables")
         return tricks
 
@@ -70,7 +70,7 @@ def _define(source: str, path: str) -> type[Trick]:
 
     # The job key takes the code, and leaves the path out.
     kind = create_model(found[0].__name__, __base__=found[0], file=(str, Field(exclude=True)))
-    kind.source, kind.code = source, code_digest(source)
+    kind.file_source, kind.file_version = source, code_digest(source)
     # A worker, perhaps on another machine, is sent the source and defines the class for itself.
     copyreg.pickle(kind, lambda trick: (_revive, (source, path, dict(trick))))
     return kind

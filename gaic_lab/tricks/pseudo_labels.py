@@ -16,7 +16,6 @@ from gaic_lab.training.trick import Teacher, Trick
 
 
 class PseudoLabels(Trick):
-    adds_rows = True
     needs_test = True
     needs_teacher = True
 

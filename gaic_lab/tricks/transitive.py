@@ -16,7 +16,7 @@ MAX_DERIVED_PAIRS = 20_000_000
 
 
 class Transitive(Trick):
-    adds_rows = True
+    derives_labels = True
 
     negatives: bool = True
     """Also derive non-matches, as many as keep the class ratio."""

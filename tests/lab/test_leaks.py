@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 from gaic_lab.api import Lab
+from gaic_lab.jobs.fold import FoldJob
+from gaic_lab.store.tables import Trial
 
 STEALS = """
 from gaic_lab.training.rows import Rows
@@ -64,3 +66,19 @@ def test_what_a_trick_adds_is_removed_and_reported(lab):
     said = lab.call("study", "run", lab.study("[tricks.steals]\nfile = 'steals.py'")).stdout
     assert "added validation pairs 160 time(s); none of them trained" in said
     assert sum(fold["report"]["leak_guard.rows_removed"] for fold in lab.json("study", "show", "tiny")["folds"]) == 160
+
+
+def test_of_the_trials_of_release_0_1_0_only_those_that_could_leak_are_set_aside(lab, monkeypatch):
+    lab.write("train.tsv", list({frozenset(row[:2]): row for row in linked_clusters()[1]}.values()))
+    study = "data.split = 'stratified'\npretrain.epochs = 0\ntricks.transitive.enabled = [false, true]"
+    with monkeypatch.context() as as_then:
+        as_then.setattr(FoldJob, "is_guarded", False)
+        lab.run(study)
+    with lab.workspace.session() as session:
+        for trial in session.query(Trial).where(Trial.number >= 0):
+            trial.version = trial.version | {"leak guard": "off"}
+    lab.trained()
+    assert {n: trial["state"] for n, trial in lab.run(study).items()} == {0: "complete", 1: "failed", 2: "complete"}
+    assert lab.trained() == ["fold", "fold"]
+    assert "version" not in lab.json("compare", "tiny", 0, 2)["verdict"]
+    assert "versions of the leak guard" in lab.json("compare", "tiny", 1, 2)["verdict"]

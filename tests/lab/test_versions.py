@@ -127,3 +127,27 @@ def test_one_name_cannot_stand_for_two_tricks(lab):
     Path("other.py").write_text(HARMLESS)
     study = lab.study(f"{MINE}[tricks.pseudo_labels]\n[teacher.tricks.mine]\nfile = 'other.py'")
     assert "stands for two different files" in lab.refusal("study", "run", study)
+
+
+def test_a_rerun_under_another_version_is_no_further_evidence(lab, raise_core_version):
+    board = lab.run(SWITCHES)
+    before = lab.json("effects", "tiny")
+    raise_core_version()
+    for number in board:
+        lab.call("study", "try", "tiny", "--from", number)
+    for old, new in zip(before, lab.json("effects", "tiny"), strict=True):
+        assert (new["low"], new["high"]) == pytest.approx((old["low"], old["high"]))
+
+
+def test_another_test_file_is_another_version(lab):
+    lab.run()
+    lab.run(f"data.test = '{lab.write('short.tsv', lab.demo.test[:9])}'")
+    assert "different versions of the test and unlabelled pairs" in lab.json("compare", "tiny", 0, 1)["verdict"]
+
+
+def test_a_trick_may_name_its_settings_and_its_version_freely(lab):
+    for source in (HARMFUL, HARMLESS):
+        Path("mine.py").write_text(f"{source}    version = 2\n    code: str = 'a'\n    source: str = 'b'\n")
+        board = lab.run(f"{MINE}code = 'x'")
+    assert board[0]["fold_aucs"] != board[1]["fold_aucs"]
+    assert board[1]["params"]["tricks.mine.source"] == "b"

@@ -134,3 +134,11 @@ def test_opening_it_runs_no_trick_and_imports_no_torch(old):
     Path("studies/mine.py").write_text("raise SystemExit(3)")
     script = "import sys, gaic_lab.api; gaic_lab.api.Lab().leaderboard('ids'); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_a_base_that_was_absent_at_the_upgrade_is_recognised_later(old):
+    Path("roberta").rename("away")
+    Path("roberta").mkdir()
+    assert "unrecorded" in old.json("study", "show", "roberta")["version"].values()
+    Path("away").replace("roberta")
+    assert "version" not in old.call("study", "try", "roberta", "--set", "tricks.swap=true").stdout

@@ -15,7 +15,7 @@ from gaic_lab.errors import InputError, RunError
 from gaic_lab.files import read_text
 from gaic_lab.hashing import digest
 from gaic_lab.jobs.keys import IDLE_VALUES
-from gaic_lab.jobs.versions import AS_GIVEN, CORE, UNRECORDED, Version, base_part, tokenizer_part, trick_part
+from gaic_lab.jobs.versions import AS_GIVEN, CORE, GUARD, UNRECORDED, Version, base_part, tokenizer_part, trick_part
 from gaic_lab.model.base_files import CONFIG_FILES, BaseFiles
 from gaic_lab.spec.params import Params, in_effect, is_switch
 from gaic_lab.store.artifacts import Artifacts
@@ -48,7 +48,7 @@ class StudyOfFormat1:
         self.aliases: dict[str, str] = {}
 
     def version_of(self, trial: Any) -> Version:
-        version = {CORE: "1"}
+        version = {CORE: "1", GUARD: "off"}
         for params in filter(None, (trial.teacher, trial.params)):
             named = [key.split(".")[-2] for key in in_effect(params) if is_switch(key)]
             version |= {trick_part(name): "1" for name in named if name in _TRICKS}

@@ -117,8 +117,10 @@ def _recipes(trials: list[Trial], names: list[Text], ink: Ink) -> RenderableType
             continue  # It differs only in that its trick is off, and the trick's own line says so.
         values = [shown(key, trial.params.get(key)) if trial.has_recipe else Text("–") for trial in trials]
         rows.append([key.removesuffix(".enabled").replace("tricks.", ""), *values])
-    for part in differing_parts(trial.version for trial in trials):
-        labels = (version_label(part, trial.version[part]) if part in trial.version else "–" for trial in trials)
+    for part in differing_parts(trial.full_version for trial in trials):
+        labels = (
+            version_label(part, trial.full_version[part]) if part in trial.full_version else "–" for trial in trials
+        )
         rows.append(["version", *labels])
     if len({tuple(trial.seeds) for trial in trials}) > 1:
         rows.append(["seeds", *(show_value(trial.seeds) for trial in trials)])
