@@ -7,6 +7,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -185,7 +186,7 @@ class Lab:
     def submit(
         self,
         study: str,
-        trials: Sequence[TrialName] = (),
+        trials: Sequence[TrialName] | TrialName = (),
         *,
         blend: Method | None = None,
         across: bool = False,
@@ -202,7 +203,7 @@ class Lab:
         return submit(
             self._workspace,
             study,
-            trials,
+            [trials] if isinstance(trials, Integral | int | str) else [] if trials is None else list(trials),
             options or Options(),
             blend=blend,
             across=across,

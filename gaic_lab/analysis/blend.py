@@ -10,7 +10,7 @@ from gaic_lab.analysis.scoring import cross_parts, fold_scores, part_answers
 from gaic_lab.arrays import Floats, Labels
 from gaic_lab.data.split import Split
 from gaic_lab.errors import InputError
-from gaic_lab.tasks.binary import score
+from gaic_lab.tasks.binary import score, share_below
 from gaic_lab.tasks.metrics import AUC, LOG_LOSS, Metric
 
 Method = Literal["hill", "mean", "rank"]
@@ -36,11 +36,19 @@ class Blend:
     """The score of those predictions, less what fitting the weights to the same rows has added to it."""
     held_out_weights: list[Floats]
     """For each part of the rows, the weights that the other parts chose."""
+    scales: list[Floats] | None = None
+    """For ranks under a threshold, the members' sorted out-of-fold predictions, among which the test's are ranked.
+
+    Ranked among themselves, they would always get the train file's share of matches.
+    """
 
     def apply(self, predictions: Sequence[Floats]) -> Floats:
         """Blend the test predictions of the candidates whose weight is not zero."""
-        stacked = np.stack([ranks(values) if self.method == "rank" else values for values in predictions])
-        return (self.weights[self.weights > 0] @ stacked).clip(0, 1)
+        if self.scales:
+            predictions = list(map(share_below, predictions, self.scales))
+        elif self.method == "rank":
+            predictions = list(map(ranks, predictions))
+        return (self.weights[self.weights > 0] @ np.stack(predictions)).clip(0, 1)
 
 
 def ranks(values: Floats) -> Floats:
@@ -53,7 +61,7 @@ def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method
     """Choose weights for the candidates' out-of-fold predictions. A mean takes the best few unless `use_all`."""
     if method == "rank" and metric == LOG_LOSS:
         raise InputError("ranks are not probabilities, so they suit no log loss; blend by hill or mean")
-    folds = list(split.rows)
+    folds, given = list(split.rows), candidates
     if method == "rank":
         candidates = [_ranks_by_fold(candidate, split) for candidate in candidates]
     rarer = np.bincount(split.labels[split.rows[folds[0]]], minlength=2).min()
@@ -83,7 +91,9 @@ def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method
         flattery = np.float64(0)
     out_of_fold = blended(weights)
     fitted = np.mean(fold_scores(metric, split, out_of_fold, folds))
-    return Blend(method, weights, out_of_fold, float(fitted - flattery), held_out)
+    members = [given[n] for n in np.flatnonzero(weights).tolist()] if method == "rank" and metric.hard else []
+    scales = [np.sort(member[~np.isnan(member)]) for member in members] or None
+    return Blend(method, weights, out_of_fold, float(fitted - flattery), held_out, scales)
 
 
 def _ranks_by_fold(predictions: Floats, split: Split) -> Floats:

@@ -74,7 +74,7 @@ class Comparison:
         found, cautions = self.difference, []
         if found.missing and found.row_margin is not None:
             cautions.append(f"The luck of the validation rows alone is worth ±{found.row_margin:.4f}.")
-        elif not found.missing and not found.sees_seeds:
+        elif not found.missing and not found.sees_seeds and (self.a.has_recipe or self.b.has_recipe):
             cautions.append(
                 "With one seed, the interval cannot see noise that all folds share; `study confirm` adds seeds."
             )

@@ -46,7 +46,8 @@ def worst_pairs(workspace: Workspace, trial: Trial, count: int = 50) -> list[dic
 
 def suspect_labels(workspace: Workspace, board: Leaderboard) -> list[dict[str, Any]]:
     """The rows that cleanlab flags, given the best few trials' mean prediction, in the form of `worst_pairs`."""
-    trials = in_detail(workspace, board.complete[:TOP])
+    # An import that has seen its labels would vouch for all of them, so trials that ran here are preferred.
+    trials = in_detail(workspace, ([one for one in board.complete if one.has_recipe] or board.complete)[:TOP])
     if not trials:
         raise InputError(f"the study {board.study.name!r} has no complete trial yet")
     split = workspace.artifacts.split(trials[0].data_key)

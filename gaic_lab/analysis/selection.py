@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
+from typing import get_args
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.analysis.scoring import fold_scores, threshold_of
 from gaic_lab.analysis.sense import are_constant, doubt_about_import, shift
 from gaic_lab.arrays import Floats, Ints
-from gaic_lab.errors import InputError
+from gaic_lab.errors import InputError, suggest
 from gaic_lab.store.queries import Leaderboard, in_detail
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
@@ -26,7 +27,7 @@ class Selection:
     """The trials, each with its weight."""
     blend: Blend | None
     out_of_fold: Floats
-    """The out-of-fold predictions of just what is submitted."""
+    """The weighted mean of the members' out-of-fold probabilities."""
     score: float
     threshold: float | None
     best_single: Trial
@@ -42,11 +43,12 @@ class Selection:
         """
         blended = self.blend.apply(predictions) if self.blend else predictions[0]
         answers = blended if self.threshold is None else (blended > self.threshold).astype(np.int64)
-        if self.best_single.origin == "constant":
+        if [trial.origin for trial, _ in self.members] == ["constant"]:
             return answers, ["Every row gets the same answer, from the constant reference."]
-        if are_constant(blended):
-            raise InputError(f"every test row would get the prediction {blended[0]:.4g}, so nothing was written")
-        warnings = [f"Check the test file: {far}."] if (far := shift(self.out_of_fold, blended)) else []
+        mean = np.average(predictions, axis=0, weights=[weight for _, weight in self.members])
+        if are_constant(mean):
+            raise InputError(f"every test row would get the prediction {mean[0]:.4g}, so nothing was written")
+        warnings = [f"Check the test file: {far}."] if (far := shift(self.out_of_fold, mean)) else []
         if self.threshold is not None and are_constant(answers.astype(np.float64)):
             warnings.append(f"Every row gets the answer {answers[0]}.")
         return answers, warnings
@@ -68,6 +70,8 @@ def choose(
     `obstacle` gives a reason.
     """
     study, metric = board.study, board.metric
+    if method not in (None, *get_args(Method)):
+        raise InputError(f"{method!r} is no way to blend; {suggest(str(method), get_args(Method))}")
     if not late and study.format_key is None:
         raise InputError(f"the study {study.name!r} has no data.test; give a test file with `submit --test FILE`")
     for trial in named:
@@ -115,7 +119,8 @@ def choose(
         out_of_fold, score = blend.out_of_fold, blend.score
     warnings += _better_reference(board, [trial for trial in fit if trial.is_reference], score)
     threshold = threshold_of(metric, split, out_of_fold)
-    return Selection(study, members, blend, out_of_fold, score, threshold, best, single, warnings)
+    mean = np.average(predictions, axis=0, weights=blend.weights) if blend else out_of_fold
+    return Selection(study, members, blend, mean, score, threshold, best, single, warnings)
 
 
 def _better_reference(board: Leaderboard, references: list[Trial], score: float) -> list[str]:

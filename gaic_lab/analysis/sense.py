@@ -13,6 +13,8 @@ from gaic_lab.tasks.metrics import AUC
 _FEWEST_ROWS = 5
 _FAR = 0.4
 """The distance between two distributions, or the fall in a correlation, that is not a contest's usual drift."""
+_NEAR = 0.05
+"""The distance within which two probabilities are as good as equal."""
 _TOO_GOOD = 0.1
 """An import is doubted if its error is below this share of the study's own best trial's."""
 
@@ -29,7 +31,10 @@ def shift(out_of_fold: Floats, test: Floats) -> str | None:
     below = [np.searchsorted(values, grid, "right") / len(values) for values in (known, test)]
     if np.abs(below[0] - below[1]).max() <= _FAR + 1 / np.sqrt(min(len(known), len(test))):
         return None
-    spans = ["{:.3f} to {:.3f}".format(*np.quantile(values, [0.1, 0.9])) for values in (test, known)]
+    ends = np.array([np.quantile(values, [0.1, 0.9]) for values in (test, known)])
+    if np.abs(ends[0] - ends[1]).max() < _NEAR:  # Averaging the folds narrows a weak model's few distinct answers.
+        return None
+    spans = [f"{low:.3f} to {high:.3f}" for low, high in ends]
     return f"the test predictions are far from the out-of-fold ones: most lie from {spans[0]}, against {spans[1]}"
 
 

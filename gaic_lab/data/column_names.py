@@ -53,4 +53,18 @@ def is_column_phrase(cell: str) -> bool:
 
 def has_column_word(cell: str) -> bool:
     """Whether one of the words that columns are named with is in the cell."""
-    return bool(re.search(rf"(?<![a-z])(?:{_COLUMN_WORD})s?(?![a-z])", cell.casefold()))
+    return bool(re.search(rf"(?<![a-z])(?:{_COLUMN_WORD})s?(?![a-z])|[问句][12ab]?$", cell.casefold()))
+
+
+def suggests_label(name: str) -> bool:
+    """Whether a column's name says that it tells matches from non-matches."""
+    return bool(
+        re.search(
+            r"label|simil|same|dup|match|paraphr|rel(at|ev)|equiv|score|标签|相似|匹配|相同|重复", name.casefold()
+        )
+    )
+
+
+def suggests_bookkeeping(name: str) -> bool:
+    """Whether a column's name says that it is about where a row came from, or how it is to be used."""
+    return bool(re.search(r"fold|split|source|weight|lang|domain|categ|topic|来源|权重", name.casefold()))

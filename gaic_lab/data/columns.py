@@ -3,7 +3,15 @@
 import re
 from dataclasses import dataclass
 
-from gaic_lab.data.column_names import NUMBER, ROLES, SIDES, parse_label, plain_name
+from gaic_lab.data.column_names import (
+    NUMBER,
+    ROLES,
+    SIDES,
+    parse_label,
+    plain_name,
+    suggests_bookkeeping,
+    suggests_label,
+)
 from gaic_lab.data.header import TrainFile, find_header, known_names, starts_with_header
 from gaic_lab.data.table import TextRow, TextTable, usual_width
 from gaic_lab.errors import InputError, suggest
@@ -77,6 +85,8 @@ def find_layout(
         if named:
             roles.setdefault(role, named[0])
     _infer_roles(table, header, columns, roles, labelled)
+    if "label" in roles and "label" not in given and labelled is not False:
+        _check_label(table, header, columns, roles)
     numeric = [all(map(NUMBER.fullmatch, columns[roles[side]])) for side in SIDES]
     if like and width > 2 and isinstance(given.get("a"), int) and numeric[0] != numeric[1]:
         message = (
@@ -110,9 +120,8 @@ def _infer_roles(
         binary = [n for n in free() if sum(parse_label(c) is not None for c in columns[n]) > 0.6 * len(columns[n])]
         if labelled is not True:  # A short test file's row numbers are not labels.
             binary = [n for n in binary if n > 0 or len(set(columns[n])) < len(columns[n])]
-        rivals = [n for n in free() if n in binary or _could_be_label(columns[n], header[n] if header else "")]
-        if binary and len(rivals) > 1 and labelled is not False:
-            raise _ambiguous(table, header, rivals, "label")
+        if len(binary) > 1 and labelled is not False:
+            raise _ambiguous(table, header, binary, "label")
         if binary or labelled:  # With no binary column, the last one is taken, and its first bad label is reported.
             roles["label"] = (binary or free())[-1]
     if labelled and "label" not in roles:
@@ -135,13 +144,21 @@ def _infer_roles(
         roles["id"] = unique[0]
 
 
-def _could_be_label(cells: list[str], name: str) -> bool:
-    """Whether a column holds labels of some kind: a few values that each recur, or graded scores."""
-    values = set(cells) - {""}
-    if "fold" in plain_name(name) or len(values) < 2:
-        return False
-    graded = all(map(NUMBER.fullmatch, values)) and not all(map(str.isdecimal, values))
-    return graded or (len(values) <= min(_MOST_CLASSES, len(cells) // 4) and all(len(v.split()) == 1 for v in values))
+def _check_label(table: TextTable, header: TextRow | None, columns: list[list[str]], roles: dict[str, int]) -> None:
+    """Refuse to have guessed the label where a column that has no role could as well be it."""
+    names = header or [""] * len(columns)
+    if suggests_label(names[roles["label"]]):
+        return
+
+    def could_be_label(cells: list[str], name: str) -> bool:
+        values = set(cells) - {""}
+        numbers = all(map(NUMBER.fullmatch, values))
+        graded = numbers and (suggests_label(name) or not all(map(str.isdecimal, values)))
+        few = len(values) <= min(_MOST_CLASSES, len(cells) // 4)
+        return len(values) > 1 and (graded or few) and not suggests_bookkeeping(name)
+
+    if rivals := [n for n, name in enumerate(names) if n not in roles.values() and could_be_label(columns[n], name)]:
+        raise _ambiguous(table, header, sorted([*rivals, roles["label"]]), "label")
 
 
 def _ambiguous(table: TextTable, header: TextRow | None, candidates: list[int], role: str) -> InputError:

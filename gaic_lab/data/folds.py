@@ -10,6 +10,9 @@ from gaic_lab.arrays import Ints, Labels
 NEVER_VALIDATED = -1
 """The fold of a row that trains every model: outside the hold-out, or in a fold that is not run."""
 
+# A hub is a sentence that many rows share, such as an intent that queries are matched with. The test has it too.
+_FEWEST_HUB_ROWS, _HUB_SHARE = 40, 0.015
+
 
 def components(edges: Ints, size: int) -> Ints:
     """The connected component of each of `size` nodes."""
@@ -30,19 +33,22 @@ def group_rows(pairs: Ints, labels: Labels, largest: int, empty: int | None = No
 
     A group is a connected component of shared sentences. One of more than `largest` rows is split between its clusters
     of matching sentences, so that no fold's matches follow from another's. A cluster that is itself too large falls
-    apart into single pairs, each still with its repeats and mirror images. The `empty` sentence connects nothing.
+    apart into single pairs, each still with its repeats and mirror images. The `empty` sentence connects nothing
+    and, in a component that is split, neither does a hub.
     """
     edges, size = np.where(pairs == empty, pairs[:, ::-1], pairs), int(pairs.max()) + 1
     groups = components(edges, size)[edges[:, 0]]
     too_big = np.bincount(groups)[groups] > largest
     split_rows = int(too_big.sum())
     if split_rows:
+        is_hub = np.bincount(edges.ravel(), minlength=size) >= max(_FEWEST_HUB_ROWS, _HUB_SHARE * len(pairs))
+        edges = np.where(is_hub[edges], edges[:, ::-1], edges)
         clusters = np.sort(components(edges[labels == 1], size)[edges], axis=1)
         # A non-match goes with the one of its two clusters that has more matches; where they tie, with either.
         matches = np.bincount(clusters[labels == 1, 0], minlength=size)[clusters]
         second = np.where(matches[:, 0] == matches[:, 1], clusters.sum(axis=1) % 2, matches[:, 1] > matches[:, 0])
         home = np.where(second, clusters[:, 1], clusters[:, 0])
-        for finer in (home, unordered(clusters), unordered(pairs)):
+        for finer in (components(edges, size)[edges[:, 0]], home, unordered(clusters), unordered(pairs)):
             groups = np.unique(np.where(too_big, -1 - finer, groups), return_inverse=True)[1]
             too_big = np.bincount(groups)[groups] > largest
     return np.unique(groups, return_inverse=True)[1], split_rows

@@ -58,10 +58,10 @@ def find_header(table: TextTable, stated: bool | None, names: set[str]) -> int |
     return 0 if stated else None
 
 
-def _is_numbered(row: TextRow) -> bool:
+def _is_numbered(row: TextRow, start: int = 0) -> bool:
     """Whether the row is 0, 1, 2 …, which is how pandas names columns that have no names."""
     cells = [cell.strip() for cell in row if cell.strip()]
-    return len(cells) > 1 and cells == [str(n) for n in range(len(cells))]
+    return len(cells) > 1 and cells == [str(start + n) for n in range(len(cells))]
 
 
 def _names_numbers(row: TextRow, below: list[TextRow], one_is_known: bool) -> bool:
@@ -88,6 +88,11 @@ def _could_be_names(row: TextRow) -> bool:
     return len(_filled(row)) > 1 and all(map(could_be_name, _filled(row)))
 
 
+def _script(row: TextRow) -> bool | None:
+    """Whether a row that could be names is written in ASCII, or None for a row that could not."""
+    return "".join(row).isascii() if _could_be_names(row) else None
+
+
 def starts_with_header(
     table: TextTable, stated: bool | None, train: TrainFile, names: set[str], answers: int | None
 ) -> bool:
@@ -96,16 +101,23 @@ def starts_with_header(
     `answers` is the number of rows in the sample submission. Where nothing settles a real doubt, the file is refused.
     """
     first, rest = table.rows[0], table.rows[1:_SAMPLE_ROWS]
-    cells, numbered = _filled(first), _is_numbered(first)
+    cells = _filled(first)
     if len(cells) == 1 < len(first) and answers is None and not any(len(_filled(row)) == 1 for row in rest[2:]):
         raise table.fault(
             0, f"if {cells[0]!r} is a title, remove it; if it is a pair with an empty side, {_HOW_TO_SAY}"
         )
+    numbered = _is_numbered(first) or (not train.holds_ids and _is_numbered(first, start=1))
     if not (numbered or _could_be_names(first)):
         return False
     known = [plain_name(cell) in names or is_column_phrase(cell) for cell in cells]
-    stands_out = bool(rest) and sum(map(_could_be_names, rest)) <= 0.05 * len(rest)
-    suspect = numbered or any(known) or all(map(has_column_word, cells))
+    stands_out = bool(rest) and list(map(_script, rest)).count(_script(first)) <= 0.05 * len(rest)
+    twins = cells[-2][:-1] == cells[-1][:-1] != "" and (cells[-2][-1] + cells[-1][-1]).lower() in (
+        "01",
+        "12",
+        "ab",
+        "一二",
+    )
+    suspect = numbered or twins or any(known) or all(map(has_column_word, cells))
     if not (suspect or (stated is None and (stands_out or train.has_header))):
         return False
     rows = sum(bool(_filled(row)) for row in table.rows)

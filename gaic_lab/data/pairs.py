@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -37,13 +38,17 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.a)
 
+    @cached_property
+    def half_empty(self) -> int:
+        """The number of rows with an empty side."""
+        return len(self) - sum(map(all, zip(self.a, self.b, strict=True)))
+
     def describe(self) -> str:
         """The rows and columns that were read, in words."""
         roles = [role for role in ("a", "b", "label", "id", "fold") if role in self.columns]
         read = ", ".join(f"{role} = {'' if self.header else 'column '}{self.columns[role]!r}" for role in roles)
         ignored = ", ".join(repr(name) for name in self.header if name and name not in self.columns.values())
-        empty = sum(not (a or b) for a, b in zip(self.a, self.b, strict=True)) if "" in self.a else 0
-        rows = f"{len(self):,} rows" + (f", {empty:,} of them empty" if empty else "")
+        rows = f"{len(self):,} rows" + (f", {self.half_empty:,} with an empty side" if self.half_empty else "")
         return f"{rows}; {read}" + (f"; not read: {ignored}" if ignored else "")
 
     @property
@@ -79,7 +84,7 @@ def read_pairs(
     last = next((n for n in reversed(range(len(table.rows))) if is_bare or "".join(table.rows[n]).strip()), 0)
     positional = range(0 if {"id", "label"} & set(roles) else last + 1)
     skipped = table.lines[: max(0, layout.start - 1)] if not table.keyed else []
-    strict = labelled is False and reading.test_header is None
+    strict = labelled is False and reading.test_header is not False
     kept, repeats = [], repeated_headers(table, layout.start, layout.header, strict=strict)
     for n in range(layout.start, len(table.rows)):
         row = table.rows[n]

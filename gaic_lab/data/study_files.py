@@ -14,6 +14,8 @@ from gaic_lab.errors import InputError, faults_in
 from gaic_lab.spec.settings import DataSettings
 
 _SAMPLE_ROWS = 2000
+# A file is refused where this many rows, and this much more of it than of the train file, have an empty side.
+_FEWEST_EMPTY, _MOST_EMPTY = 10, 0.25
 _ONE_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
 _IDS = re.compile(r"[0-9\s]+")
 
@@ -75,6 +77,8 @@ def read_unlabelled(path: Path, data: DataSettings, train: Pairs, answers: int |
         if are_numbers and _share(_ONE_NUMBER, theirs) < 0.5:
             column = pairs.columns[side]
             raise InputError(f"{path}: column {column!r} holds a single number a row, not texts; is it a submission?")
+    if pairs.half_empty >= max(_FEWEST_EMPTY, (_MOST_EMPTY + train.half_empty / len(train)) * len(pairs)):
+        raise InputError(f"{path}: too many rows lack a text ({pairs.describe()}); see data.columns")
     if holds_ids and data.tokens is None and not are_ids(pairs.a + pairs.b):
         row = next(n for n, pair in enumerate(zip(pairs.a, pairs.b, strict=True)) if not are_ids(pair))
         raise InputError(f"{path}: row {row + 1} is text, but the train file holds token ids; see data.tokens")

@@ -22,7 +22,9 @@ def delete_study(workspace: Workspace, study: str) -> None:
 
 def drop_trial(workspace: Workspace, study: str, trial: int | str) -> None:
     """Delete one trial. Submissions that were made from it stay in the log, and its number is not used again."""
-    found = find_trial(workspace, study, trial)
+    found = find_trial(workspace, study, str(trial))  # So that None is no name for the best.
+    if found.pinned:
+        raise InputError(f"trial {found.name} is pinned; `gaic-lab study unpin` it first")
     if found.is_reference:
         raise InputError(f"the {found.name} reference is part of every run, so it cannot be dropped")
     with workspace.running(found.study.name):

@@ -39,12 +39,13 @@ class StudyNow:
         self._workspace, self._study = workspace, study
         self._then = self.file = stored_outline(workspace, study)
         """The study file as it is now or, if it is gone or has become another study's, as it last ran."""
-        if self._then.path.is_file() and (now := load_outline(self._then.path)).heading.name == study.name:
-            self.file = now
+        self._on_disk = load_outline(self._then.path) if self._then.path.is_file() else self._then
+        if self._on_disk.heading.name == self._then.heading.name:
+            self.file = self._on_disk
 
     def require(self, inputs: Collection[Input], reporter: Reporter) -> None:
         """Refuse to go on if the folds, the metric or one of these inputs has changed. Mention other edits."""
-        study, now, then = self._study, self.file, self._then
+        study, now, then = self._study, self._on_disk, self._then
         command = f"`gaic-lab study run {study.file}`"
         if change := self.change(inputs):
             raise InputError(f"{change} has changed since the study {study.name!r} ran; run {command} first")

@@ -14,7 +14,7 @@ from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Reporter
 from gaic_lab.hashing import digest
 from gaic_lab.lab.freshness import StudyNow
-from gaic_lab.store.edits import next_number
+from gaic_lab.store.edits import next_number, set_note
 from gaic_lab.store.queries import find_study, find_trial, leaderboard, load_trials
 from gaic_lab.store.tables import FoldResult, Trial
 from gaic_lab.store.workspace import Workspace
@@ -64,6 +64,7 @@ def import_trial(
                 session.add(trial)
     trial = find_trial(workspace, study, trial.number)
     if doubt := doubt_about_import(workspace, leaderboard(workspace, study.name), trial):
+        set_note(workspace, trial, f"{note or oof.name}; doubtful: {doubt}")
         reporter.warn(f"Trial {trial.name} will be submitted or blended only if you name it: {doubt}.")
     return trial
 

@@ -23,12 +23,6 @@ def stored_outline(workspace: Workspace, study: Study) -> StudyOutline:
     return load_outline(workspace.root / study.file, study.text)
 
 
-def input_paths(file: StudyOutline) -> list[Path]:
-    """The data files that a study file names."""
-    names = [*file.data.train, *file.data.unlabelled, file.data.test, file.data.sample_submission]
-    return [file.folder / name for name in names if name]
-
-
 def input_digests(workspace: Workspace, paths: list[Path]) -> dict[str, str]:
     """The digest of each of the files that is there, by its stored path."""
     return {workspace.shorten(path): digest(path) for path in paths if path.is_file()}
@@ -90,7 +84,7 @@ def register_study(
                 name=file.heading.name,
                 file=workspace.shorten(file.path),
                 text=file.text,
-                inputs=list(map(workspace.shorten, input_paths(file))),
+                inputs=list(map(workspace.shorten, file.data_paths)),
                 input_digests=digests,
                 data_key=dataset.key,
                 format_key=layout and layout.key,

@@ -1,5 +1,6 @@
 """Scoring a late test file with stored models."""
 
+import sys
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -38,7 +39,10 @@ def read_late(workspace: Workspace, study: Study, late: LateFile, reporter: Repo
     now.require(["train"], reporter)
     given = {"test_header": late.header, "encoding": late.encoding}
     reading = ReadingSettings.parse({name: value for name, value in given.items() if value is not None}, "data")
-    data = now.file.data.model_copy(update=reading.model_dump(exclude_unset=True))
+    # What the study says about its own test file's header says nothing about another file.
+    is_own = late.path.resolve() == (now.file.folder / (now.file.data.test or "")).resolve()
+    settings = ({} if is_own else {"test_header": None}) | reading.model_dump(exclude_unset=True)
+    data = now.file.data.model_copy(update=settings)
     test, layout = read_test(late.path, late.sample, data, now.train_sample)
     reporter.say(f"Read {late.path.name}: {test.describe()}.")
     if late.sample:
@@ -64,7 +68,7 @@ def score_late(workspace: Workspace, trials: list[Trial], path: Path, test: Pair
             else _reference_jobs(workspace, needed.corpora, trial, texts)
             for trial in trials
         ]
-        readers = {own[0].corpus: trial for trial, own in zip(trials, jobs, strict=True) if trial.has_recipe}
+        readers = {own[0].corpus: trial for trial, own in zip(trials, jobs, strict=True) if trial.origin != "constant"}
         for corpus, trial in readers.items():
             _check_text(workspace, trial, path, needed.corpora[corpus], options.reporter)
         with workspace.session() as session:  # No trial names these predictions: they are a cache.
@@ -76,17 +80,21 @@ def score_late(workspace: Workspace, trials: list[Trial], path: Path, test: Pair
 
 def _check_text(workspace: Workspace, trial: Trial, path: Path, corpus: Corpus, reporter: Reporter) -> None:
     """Say how the trial's models read the late text. Where most of it is lost, refuse, unless they trained so."""
-    description = read_description(workspace.artifacts.weights_path(trial.fold_results[0].job))
+    if trial.has_recipe:
+        description = read_description(workspace.artifacts.weights_path(trial.fold_results[0].job))
+        trained = description.tokenise(workspace.artifacts.texts(trial.data_key).train_sample())
+        usual, trained_length = TextLoss.of(trained, trained.pairs), description.trained_length
+    else:  # The lexical reference cuts nothing.
+        corpus = replace(corpus, max_length=sys.maxsize)
+        usual, trained_length = TextLoss.of(corpus, corpus.pairs[: corpus.train_rows]), corpus.max_length
     loss = TextLoss.of(corpus, corpus.test)
-    if loss.lost > MOST:
-        usual = description.tokenise(workspace.artifacts.texts(trial.data_key).train_sample())
-        if TextLoss.of(usual, usual.pairs).lost <= MOST:
-            raise InputError(f"{path}: most of the text would be lost on trial {trial.name}: {loss.describe()}")
+    if loss.lost > MOST >= usual.lost:
+        raise InputError(f"{path}: most of the text would be lost on trial {trial.name}: {loss.describe()}")
     if words := loss.describe():
         reporter.warn(f"Some text is lost: in {path.name}, as trial {trial.name} reads it, {words}.")
-    if (longer := (corpus.pair_lengths(corpus.test) > description.trained_length).mean()) >= NOTABLE_PAIRS:
+    if (longer := (corpus.pair_lengths(corpus.test) > trained_length).mean()) >= NOTABLE_PAIRS:
         reporter.warn(
-            f"{longer:.0%} of the pairs in {path.name} are longer than the {description.trained_length} tokens that "
+            f"{longer:.0%} of the pairs in {path.name} are longer than the {trained_length} tokens that "
             f"trial {trial.name} trained on. They are read in full, but may be judged less well."
         )
 

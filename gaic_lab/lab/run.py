@@ -10,7 +10,7 @@ from gaic_lab.execution.options import Options
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.workload import Workload, largest_model
 from gaic_lab.lab.demo import NOTICE, write_demo
-from gaic_lab.lab.inputs import earlier_run, input_digests, input_paths, read_data, register_study
+from gaic_lab.lab.inputs import earlier_run, input_digests, read_data, register_study
 from gaic_lab.lab.old_weights import convert_study
 from gaic_lab.lab.text_checks import check_text
 from gaic_lab.search.coordinator import Coordinator
@@ -45,7 +45,7 @@ def run_study(
     budget = minutes or file.search.minutes
 
     with workspace.running(file.heading.name):
-        earlier, digests = earlier_run(workspace, file), input_digests(workspace, input_paths(file))
+        earlier, digests = earlier_run(workspace, file), input_digests(workspace, file.data_paths)
         data = read_data(file, reporter)
         dataset = data.dataset
         planner = Planner(workspace, tricks, dataset.texts, dataset.split)

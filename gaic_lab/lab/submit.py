@@ -15,7 +15,7 @@ from gaic_lab.analysis.predictions import test_probabilities
 from gaic_lab.analysis.selection import Selection, can_submit, choose
 from gaic_lab.analysis.submission_log import made_of, submission_record
 from gaic_lab.data.study_files import LateFile
-from gaic_lab.errors import InputError
+from gaic_lab.errors import InputError, faults_in
 from gaic_lab.execution.options import Options
 from gaic_lab.hashing import digest
 from gaic_lab.lab.browse import TrialName
@@ -119,7 +119,8 @@ def submit(
 def submit_best(workspace: Workspace, board: Leaderboard, options: Options) -> None:
     """End a run with the submission of its best trial or reference, if it has a test file and any predictions."""
     if can_submit(board):
-        options.reporter.say(submit(workspace, board.study.name, [], options, references=True).summary()[0])
+        with faults_in("the study has run, but `gaic-lab submit` must write its submission"):
+            options.reporter.say(submit(workspace, board.study.name, [], options, references=True).summary()[0])
 
 
 def _places(out: Path, zipped: bool) -> tuple[Path | None, Path | None]:

@@ -6,11 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from gaic_lab.errors import InputError
-from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params
+from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params, is_path
 from gaic_lab.spec.recipe import dependent_defaults, idle_because
 from gaic_lab.spec.settings import SCRATCH
-
-_MODEL_FILES = ("model.base", "model.counts", "model.corpus")
 
 
 def relative(path: Path, folder: Path) -> str:
@@ -20,7 +18,7 @@ def relative(path: Path, folder: Path) -> str:
 
 def moved(params: Mapping[str, Any], source: Path, target: Path) -> Params:
     """The settings, with each path that exists from the folder `source` written for the folder `target`."""
-    paths = {key: value for key, value in params.items() if key in _MODEL_FILES or key.endswith(".file")}
+    paths = {key: value for key, value in params.items() if is_path(key)}
     if source.resolve() == target.resolve():
         return dict(params)
     found = {key: source / path for key, path in paths.items() if isinstance(path, str) and path != SCRATCH}

@@ -14,6 +14,11 @@ def is_switch(key: str) -> bool:
     return key.endswith(".enabled")
 
 
+def is_path(key: str) -> bool:
+    """Whether the setting may name a file or a folder."""
+    return key in ("model.base", "model.counts", "model.corpus") or key.endswith(".file")
+
+
 def trick_name(switch: str) -> str:
     """The trick that a switch turns on: `fgm` for `tricks.fgm.enabled`, and `pretrain.fgm` in pretraining."""
     return switch.removesuffix(".enabled").replace("tricks.", "", 1)

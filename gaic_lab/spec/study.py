@@ -13,7 +13,7 @@ from pydantic import field_validator
 
 from gaic_lab.errors import InputError, faults_in, suggest
 from gaic_lab.files import read_text
-from gaic_lab.spec.params import Params, is_switch
+from gaic_lab.spec.params import Params, is_path, is_switch
 from gaic_lab.spec.recipe import Recipe, T, idle_because
 from gaic_lab.spec.settings import DataSettings, Precision, Search, Seed, Settings, Tokenising
 from gaic_lab.spec.space import DECIDING, Range, Space
@@ -59,6 +59,19 @@ class StudyOutline:
     @property
     def folder(self) -> Path:
         return self.path.parent
+
+    @property
+    def data_paths(self) -> list[Path]:
+        """The data files that it names."""
+        names = [*self.data.train, *self.data.unlabelled, self.data.test, self.data.sample_submission]
+        return [self.folder / name for name in names if name]
+
+    @property
+    def recipe_paths(self) -> list[Path]:
+        """The tricks' files and the bases' folders and files that it names."""
+        choices = [(key, value) for key, dimension in self.space.dimensions.items() for value in dimension.extremes]
+        settings = [*self.space.fixed.items(), *(self.teacher or {}).items(), *choices]
+        return [self.folder / str(value) for key, value in settings if is_path(key)]
 
     @property
     def seeds(self) -> list[int]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from itertools import chain
+from pathlib import Path
 
 from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
@@ -33,21 +34,28 @@ def set_note(workspace: Workspace, trial: Trial, note: str) -> None:
 
 def set_public_score(workspace: Workspace, name: str | int, score: float) -> Submission:
     """Record a public score. `name` is the submission's number in the log, its file, or `last`."""
-    if not math.isfinite(score):
-        raise InputError(f"the score {score} is not a finite number")
-    file = (workspace.root / str(name)).with_suffix("") if str(name).strip("./") else None
-    for submission in sorted(submissions(workspace), key=lambda each: (each.written, each.id), reverse=True):
-        own = (workspace.root / submission.file).with_suffix("")
-        if str(name) in ("last", str(submission.id)) or (file and own in (file, workspace.submissions / file.name)):
-            metric = METRICS[submission.metric_name]
-            if not 0 <= score <= metric.highest:
-                hint = f"; for {score:g} %, give {score / 100:g}" if 1 < score <= 100 else ""
-                raise InputError(f"{score:g} is not a possible {metric.label}{hint}")
-            with workspace.session() as session:
-                session.execute(update(Submission).filter_by(id=submission.id).values(public=score))
-            submission.public = score
-            return submission
-    raise InputError(f"no submission {name!r} is in the log; see `gaic-lab submissions`")
+    submission = _find_submission(workspace, str(name))
+    metric = METRICS[submission.metric_name]
+    if not (math.isfinite(score) and 0 <= score <= metric.highest):
+        hint = f"; for {score:g} %, give {score / 100:g}" if 1 < score <= 100 else ""
+        raise InputError(f"{score:g} is not a possible {metric.label}{hint}")
+    with workspace.session() as session:
+        session.execute(update(Submission).filter_by(id=submission.id).values(public=score))
+    submission.public = score
+    return submission
+
+
+def _find_submission(workspace: Workspace, name: str) -> Submission:
+    """The latest submission of this name. A file's suffix may be left out, and a zipped file stands for its archive."""
+    log = sorted(submissions(workspace), key=lambda each: (each.written, each.id), reverse=True)
+    found = [one for one in log if name in ("last", str(one.id))]
+    for path in (workspace.root / name, workspace.submissions / Path(name).name):
+        found += [one for one in log if workspace.root / one.file == path]
+        found += [one for one in log if (workspace.root / one.file).with_suffix("") == path]
+        found += [one for one in log if workspace.root / one.file == path.parent / f"{path.stem}.zip"]
+    if not found:
+        raise InputError(f"no submission {name!r} is in the log; see `gaic-lab submissions`")
+    return found[0]
 
 
 def delete_study(workspace: Workspace, study: Study) -> None:

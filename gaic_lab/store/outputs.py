@@ -1,15 +1,17 @@
 """Files that users ask for. Only gaic-lab's own outputs are replaced, and only while they are unchanged."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from gaic_lab.errors import InputError
 from gaic_lab.files import written_whole
 from gaic_lab.hashing import digest
+from gaic_lab.spec.study import load_outline
 from gaic_lab.store.queries import studies
 from gaic_lab.store.tables import Output
 from gaic_lab.store.workspace import Workspace
@@ -28,10 +30,8 @@ class Outputs:
     def check(self, path: Path, content: bytes | None = None) -> None:
         """Refuse a place where writing `content` would destroy something."""
         workspace, target = self.workspace, path.resolve()
-        read = [workspace.root / name for study in studies(workspace) for name in (study.file, *study.inputs)]
-        if target.is_relative_to(workspace.database.parent.resolve()) or target in map(
-            Path.resolve, (*read, *self.also_read)
-        ):
+        read = chain(self.also_read, _study_files(workspace))
+        if target.is_relative_to(workspace.database.parent.resolve()) or (target.exists() and _is_among(target, read)):
             raise InputError(f"{path}: gaic-lab reads that file, so it will not overwrite it")
         if (path.exists() and not path.is_file()) or any(parent.is_file() for parent in target.parents):
             raise InputError(f"{path}: not a place for a file")
@@ -52,6 +52,21 @@ class Outputs:
                 scratch.write_bytes(content)
             with self.workspace.session() as session:
                 session.merge(Output(file=self.workspace.shorten(path), digest=_fingerprint(content)))
+
+
+def _is_among(file: Path, places: Iterable[Path]) -> bool:
+    """Whether the file is one of the places, or lies directly in one, as a base's files do."""
+    return any(place.resolve() in (file, file.parent) for place in places)
+
+
+def _study_files(workspace: Workspace) -> Iterator[Path]:
+    """Each study's file, and every file or folder that it names, as it last ran and as it is now."""
+    for study in studies(workspace):
+        yield from (workspace.root / name for name in (study.file, *study.inputs))
+        for text in (study.text, None):
+            with suppress(InputError):
+                outline = load_outline(workspace.root / study.file, text)
+                yield from (*outline.data_paths, *outline.recipe_paths)
 
 
 def _fingerprint(content: bytes) -> str:

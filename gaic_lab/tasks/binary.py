@@ -14,22 +14,22 @@ def probability(log_odds: NDArray[np.floating]) -> NDArray[np.float64]:
     return np.exp(-np.logaddexp(0, -log_odds.astype(np.float64)))
 
 
-def _share_below(values: Floats, others: Floats) -> Floats:
-    """For each of `values`, the share of `others` that lie below it. Ties count half, and both are sorted."""
+def share_below(values: Floats, others: Floats) -> Floats:
+    """For each of `values`, the share of `others` that lie below it. Ties count half; `others` is sorted."""
     return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (2 * len(others))
 
 
 def auc(labels: Labels, predictions: NDArray[np.floating]) -> float:
     positives, negatives = np.sort(predictions[labels == 1]), np.sort(predictions[labels == 0])
-    return float(_share_below(positives, negatives).mean()) if len(positives) and len(negatives) else 0.5
+    return float(share_below(positives, negatives).mean()) if len(positives) and len(negatives) else 0.5
 
 
 def _auc_influence(labels: Labels, predictions: Floats) -> tuple[float, Floats]:
     """The AUC, and each row's influence on it: DeLong's placements, centred and scaled."""
     order = np.argsort(predictions)
     positives, negatives = order[labels[order] == 1], order[labels[order] == 0]
-    above = _share_below(predictions[positives], predictions[negatives])
-    below = 1 - _share_below(predictions[negatives], predictions[positives])
+    above = share_below(predictions[positives], predictions[negatives])
+    below = 1 - share_below(predictions[negatives], predictions[positives])
     influence = np.empty(len(labels))
     for rows, placements in ((positives, above), (negatives, below)):
         influence[rows] = (placements - placements.mean()) / np.sqrt(len(rows) * max(len(rows) - 1, 1))

@@ -53,3 +53,17 @@ def test_a_padded_title_above_pairs_with_no_header_is_no_row(tmp_path):
     with pytest.raises(InputError, match="line 1: if 'Test pairs, May' is a title"):
         read_test(tmp_path, TRAIN, '"Test pairs, May",\n,\n' + pairs, columns=[1, 2, 4])
     assert len(read_test(tmp_path, TRAIN, "half a pair,\n" + pairs, columns=[1, 2, 4], test_header=False)) == 6
+
+
+@pytest.mark.parametrize("header", ["用户问,标准问", "原问题,相似问", "str1,str2", "original,paraphrase", "1,2"])
+def test_a_header_is_noticed_among_pairs_that_are_as_short_as_names(tmp_path, header):
+    pairs = [(f"打开{word}", f"关闭{word}") for word in "灯门窗书"]
+    train, test = (
+        "".join(f"{a},{b}{end(n)}\n" for n, (a, b) in enumerate(pairs)) for end in (lambda n: f",{n % 2}", lambda n: "")
+    )
+    assert read_test(tmp_path, train, test) == pairs
+    if header == "1,2":
+        assert read_test(tmp_path, train, f"{header}\n{test}") == pairs
+    else:
+        with pytest.raises(InputError, match="a header or a pair"):
+            read_test(tmp_path, train, f"{header}\n{test}")

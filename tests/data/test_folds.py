@@ -70,3 +70,10 @@ def test_own_folds(tmp_path):
 def test_data_that_cannot_be_split(tmp_path, rows, settings, message):
     with pytest.raises(InputError, match=rf"train\.tsv: .*{message}"):
         load(tmp_path, rows, **settings)
+
+
+def test_queries_against_a_few_intents_are_split_by_query(tmp_path):
+    rows = [(f"query {n}", f"intent {k}", int(n % 4 == k)) for n in range(200) for k in range(4)]
+    split = load(tmp_path, rows).split
+    assert not np.ptp(split.folds.reshape(-1, 4), axis=1).any()
+    assert np.bincount(split.folds, split.labels).tolist() == [40] * 5

@@ -190,10 +190,18 @@ def test_one_stray_byte_is_refused_with_its_line(tmp_path):
         read(tmp_path, content)
 
 
-@pytest.mark.parametrize("values", [("-1", "1"), ("same", "other"), ("0.5", "4.2")])
+@pytest.mark.parametrize("values", [("-1", "1"), ("same", "not the same"), ("0.5", "4.2"), ("20", "80")])
 def test_a_column_is_not_taken_for_the_label_beside_another_that_could_be(tmp_path, values):
     rows = [(f"ask {n}", f"tell {n}", values[n % 2], str(n // 3 % 2)) for n in range(20)]
     content = tsv([("q1", "q2", "similar", "verified"), *rows])
     with pytest.raises(InputError, match=r"'similar', 'verified'.*data\.columns\.label"):
         read(tmp_path, content)
     assert read(tmp_path, content, columns={"label": "verified"}).describe().endswith("not read: 'similar'")
+
+
+@pytest.mark.parametrize(
+    "header", [(), ("text", "topic", "relevant"), ("q1", "q2", "ok", "split"), ("q1", "q2", "same", "x")]
+)
+def test_a_text_with_few_values_and_a_column_of_bookkeeping_are_no_rivals_to_the_label(tmp_path, header):
+    rows = [(f"问 {n}", f"意图{n % 4}", str(n % 2), "ab"[n // 2 % 2])[: len(header) or 3] for n in range(40)]
+    assert rows_of(read(tmp_path, tsv([header, *rows]))) == [row[:3] for row in rows]

@@ -129,3 +129,11 @@ def test_dropping_a_trial_removes_it_alone(lab):
     assert written["file"] in [entry["file"] for entry in lab.json("submissions")]
     assert lab.json("study", "try", "tiny", "--set", "seed=6")["trial"] == 5
     assert "cannot be dropped" in lab.refusal("study", "drop", "tiny", "lexical", "--yes")
+
+
+def test_force_replaces_nothing_that_a_study_names(lab):
+    Path("mine.py").write_text("from gaic_lab.training.trick import Trick\nclass Mine(Trick): pass")
+    lab.run("[tricks.mine]\nfile = 'mine.py'")
+    lab.study(f"data.unlabelled = '{lab.write('more.tsv', lab.demo.test)}'")
+    for name in ("mine.py", "more.tsv"):
+        assert "will not overwrite" in lab.refusal("submit", "tiny", "--out", name, "--force")

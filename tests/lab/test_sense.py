@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score, roc_auc_score
 
-from gaic_lab.api import Lab
+from gaic_lab.api import InputError, Lab
 from gaic_lab.data.demo import generate
 from tests import checkpoints
 
@@ -151,3 +151,37 @@ def test_a_public_score_must_be_a_possible_one(lab, metric, accepted):
     lab.run(f"search.metric = '{metric}'")
     lab.call("score", "last", 81.5, status=0 if accepted else 2)
     assert "not a possible" in lab.refusal("score", "last", -0.3)
+
+
+def test_a_blend_of_ranks_does_not_force_the_train_files_share_of_matches_on_the_test(lab):
+    lab.run("search.metric = 'accuracy'")
+    same = lab.write("late.tsv", [(a, a) for a, _ in lab.demo.test])
+    blend = "--method", "rank", "--trial", "lexical,lexical", "--test", same
+    assert set(lab.submitted(*blend)) == set(lab.submitted("--trial", "lexical", "--test", same)) == {1}
+    assert "far from the out-of-fold" in lab.call("submit", "tiny", *blend).stdout
+
+
+def test_a_weak_models_own_test_file_raises_no_alarm(lab):
+    assert (
+        "Check the test file"
+        not in lab.call("study", "run", lab.study("data.folds = 5")).stdout + lab.call("submit", "tiny").stdout
+    )
+
+
+def test_python_takes_one_trial_whole_and_no_unknown_blend(lab):
+    lab.run()
+    assert Lab().submit("tiny", "lexical")["members"] == {"tiny:lexical": 1.0}
+    assert Lab().submit("tiny", 0)["members"] == {"tiny:0": 1.0}
+    with pytest.raises(InputError, match="did you mean 'hill'"):
+        Lab().submit("tiny", blend="hil")
+    with pytest.raises(InputError, match="not a trial"):
+        Lab().drop("tiny", None)
+
+
+def test_a_public_score_goes_to_the_file_that_is_named(lab):
+    lab.run()
+    names = ["a.csv", "a.tsv", "sub_0.74.csv", "sub_0.csv"]
+    for name in names:
+        lab.call("submit", "tiny", "--out", name)
+    for typed, meant in (("a.csv", "a.csv"), ("sub_0.74", "sub_0.74.csv")):
+        assert lab.call("score", typed, 0.7).stdout.startswith(f"{meant}:")

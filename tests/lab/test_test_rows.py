@@ -39,7 +39,7 @@ def test_a_header_of_the_test_file_alone_is_no_row(text, train_header, header):
     assert np.array_equal(text.submitted("--trial", 0), expected)
 
 
-@pytest.mark.parametrize("first", [("foo", "bar"), ("甲", "乙"), ("first part", "second part")])
+@pytest.mark.parametrize("first", [("foo", "bar"), ("甲", "乙"), ("first part", "second part"), ("sen1", "sen2")])
 def test_a_first_row_that_could_be_either_is_settled_by_the_sample_or_the_user(text, first):
     text.write("test.tsv", text.demo.test, first)
     assert "line 1: cannot tell whether" in text.refusal("study", "run", text.study())
@@ -49,6 +49,7 @@ def test_a_first_row_that_could_be_either_is_settled_by_the_sample_or_the_user(t
     text.run("data.test_header = true")
     assert len(text.submitted()) == 40
     assert len(text.submitted("--test", "test.tsv", "--no-test-header")) == 41
+    assert len(text.submitted("--test", text.write("late.tsv", text.demo.test))) == 40
 
 
 def test_zero_and_one_may_be_a_pair_of_ids(lab):
@@ -98,6 +99,10 @@ def test_a_late_file_of_another_kind_is_refused(lab):
     assert "most of the text would be lost" in lab.refusal(
         *LATE, lab.write("other.tsv", [("901 902", "903 904 1")] * 9)
     )
+    assert "most of the text would be lost" in lab.refusal(
+        "submit", "tiny", "--trial", "lexical", "--test", "other.tsv"
+    )
+    assert "40 with an empty side" in lab.refusal(*LATE, lab.write("half.tsv", [(a, "") for a, _ in lab.demo.test]))
     lab.as_words()
     lab.run()
     late = "submit", "tiny", "--test"
