@@ -38,7 +38,7 @@ class FoldRows:
 
     def holds_out(self, pairs: Ints) -> Mask:
         """Which of `pairs` are validation pairs, in either order or another spelling. None may train with a label."""
-        return np.isin(unordered(self.identities[pairs]), self.held_out)
+        return _among(unordered(self.identities[pairs]), self.held_out)
 
     def validating(self, chosen: Mask, *, between_clusters: bool) -> Self:
         """The fold that validates on the `chosen` ones of this one's training rows. Their copies do not train.
@@ -47,8 +47,9 @@ class FoldRows:
         that had met those sentences only in non-matches would score below chance on them.
         """
         valid, sentences = self.train[chosen], self.identities[self.pairs[self.train]]
-        held_out = np.union1d(self.held_out, unordered(sentences[chosen]))
-        trains = ~np.isin(unordered(sentences), held_out)
+        held_out = np.concatenate([self.held_out, unordered(sentences[chosen])])
+        trains = ~chosen
+        trains[trains] = ~_among(unordered(sentences[trains]), held_out)
         if between_clusters:
             matches = self.labels == 1
             theirs = np.setdiff1d(sentences[matches & chosen], sentences[matches & trains])
@@ -78,6 +79,13 @@ class FoldRows:
                 self.validating(folds == fold, between_clusters=split_rows > 0) for fold in range(count)
             ]
         return self._inner[count]
+
+
+def _among(pairs: Ints, others: Ints) -> Mask:
+    """Which of `pairs` are among `others`, both as `unordered` numbers them. Most are ruled out by one sentence."""
+    found = np.isin(pairs >> 32, others >> 32, kind="table")
+    found[found] = np.isin(pairs[found], others)
+    return found
 
 
 def deal_rows(texts: Texts, split: Split) -> dict[int, FoldRows]:

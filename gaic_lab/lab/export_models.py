@@ -38,5 +38,9 @@ def export_models(
         for folder, key in keys.items():
             predictor = Predictor(workspace.artifacts.weights_path(key), Device())
             export_model(predictor.model, predictor.description, probe, folder)
+            if predictor.description.architecture.shared_mark:
+                options.reporter.warn(
+                    f"{folder} needs the shared mark, which its tokenizer does not make: see its README.md."
+                )
             if caveat := views_caveat(predictor.description):
                 options.reporter.warn(f"{folder} scores one order of a pair. {caveat}")

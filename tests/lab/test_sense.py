@@ -143,6 +143,7 @@ def test_label_smoothing_leaves_the_class_ratio_of_pseudo_labels_alone(lab):
 def test_an_export_says_that_the_trial_averaged_both_orders(lab):
     lab.run("[tricks.both_orders]")
     said = lab.call("study", "export", "tiny", "--model", "model").stdout
+    assert "needs the shared mark" in said
     assert all("log-odds for (a, b) and (b, a)" in text for text in (said, Path("model/README.md").read_text()))
 
 
