@@ -79,7 +79,7 @@ class Script:
     def fit(self, job: Any) -> Result:
         corpus, part = self._corpus, job.part
         run = SimpleNamespace(
-            corpus=corpus, report={}, upstream={name: self.fit(j) for name, j in job.teachers.items()}
+            corpus=corpus, fold=job.part, report={}, upstream={name: self.fit(j) for name, j in job.teachers.items()}
         )
         rows = Rows.labelled(corpus.pairs[part.train], part.labels)
         for name, trick in job.tricks.items():
