@@ -82,8 +82,8 @@ def run_requested(
             originals = in_detail(workspace, [request.original for request in requests])
             requests = [replace(one, original=original) for one, original in zip(requests, originals, strict=True)]
             started = [_start(planner, recorder, dispatcher, request, origin, options.reporter) for request in requests]
-            for original, first in dict(reversed(list(zip(originals, started, strict=True)))).items():
-                if parts := _other_versions(first.trial, original):
+            for original in dict.fromkeys(originals):
+                if parts := _other_versions(started[originals.index(original)].trial, original):
                     options.reporter.warn(f"Trial {original.name} ran with another version of {parts} than runs now.")
             running = list({one.trial.id: one for one in started if one.trial.state == "running"}.values())
             pretrainings = {key for one in running for key, role in one.plan.roles.items() if role == "pretraining"}
