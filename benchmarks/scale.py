@@ -20,7 +20,7 @@ from loky import ProcessPoolExecutor
 from gaic_lab.analysis.blend import fit_blend
 from gaic_lab.analysis.scoring import fold_scores
 from gaic_lab.data.dataset import split_dataset
-from gaic_lab.data.pairs import read_pairs
+from gaic_lab.data.study_files import StudyReader
 from gaic_lab.data.texts import Texts
 from gaic_lab.model.batch import Packer
 from gaic_lab.model.corpora import build_corpus
@@ -49,8 +49,9 @@ def time_stages(path: Path) -> None:
         return result
 
     settings, rng = DataSettings(train=[path.name]), np.random.default_rng(0)
-    pairs = timed("reading", lambda: read_pairs(path, settings, labelled=True))
-    dataset = timed("folds", lambda: split_dataset(Texts.gather([pairs], None), [pairs], None, settings))
+    rows = timed("reading", StudyReader(settings, path.parent).labelled)
+    pairs = rows.train[0]
+    dataset = timed("folds", lambda: split_dataset(Texts.gather([pairs], None), rows, None, settings))
     corpus = timed("vocabulary", lambda: build_corpus(dataset.texts, settings, None))
     split, pack, starts = dataset.split, Packer(corpus.vocabulary), range(0, len(pairs), 64)
     timed("packing an epoch", lambda: sum(len(pack(corpus.join(corpus.pairs[n : n + 64])).first) for n in starts))

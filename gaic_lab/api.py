@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from numbers import Integral
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -17,10 +18,12 @@ from gaic_lab.errors import InputError, RunError
 from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.lab import browse, cleanup, export, judge
 from gaic_lab.lab.browse import TrialName
+from gaic_lab.lab.frames import Source, as_file
 from gaic_lab.lab.imports import import_trial
 from gaic_lab.lab.inspect import inspect_file
 from gaic_lab.lab.submit import Method, late_file, submit, submit_best
 from gaic_lab.records import flatten
+from gaic_lab.spec.settings import DATA_FILES
 from gaic_lab.store.workspace import Workspace
 
 __all__ = ["InputError", "Lab", "Options", "Reporter", "RunError"]
@@ -31,6 +34,7 @@ PathLike = Path | str
 class Lab:
     """A workspace, with a method for each command. Relative paths are taken from its folder.
 
+    A DataFrame can stand for any data file.
     A fault in the input raises `InputError`. The methods that train import torch when they are first called.
     """
 
@@ -38,33 +42,51 @@ class Lab:
         self._workspace = Workspace(folder)
 
     def _path(self, path: PathLike | None) -> Path | None:
+        if not isinstance(path, Path | str | None):
+            raise InputError(f"a path is needed here, not {type(path).__name__}")
         return None if path is None else self._workspace.root / path
 
-    def inspect(self, file: PathLike, **reading: Any) -> dict[str, Any]:
-        """Facts about how a file is read. `reading` takes the settings `columns`, `header` and `encoding`."""
-        return inspect_file(self._workspace.root / file, reading)
+    def _file(self, source: Source | None, role: str, folder: PathLike = "data") -> Any:
+        """The path of an input, if one is given. A DataFrame is saved in `folder`."""
+        root = self._workspace.root
+        return None if source is None else as_file(source, role, root, root / folder)
+
+    def _files(self, settings: Mapping[str, Any], folder: PathLike = "data") -> dict[str, Any]:
+        """The `data` settings, with each of their files as a path."""
+
+        def named(value: Any, role: str) -> Any:
+            if isinstance(value, list | tuple):
+                return [named(one, role) for one in value]
+            if role == "lookup" and isinstance(value, Mapping) and "file" in value:
+                return {**value, "file": named(value["file"], role)}
+            return str(self._file(value, role, folder))
+
+        return {key: named(own, key) if key in DATA_FILES and own is not None else own for key, own in settings.items()}
+
+    def inspect(self, file: Source, **reading: Any) -> dict[str, Any]:
+        """Facts about how a file is read. `reading` takes the `data` settings for that, such as `columns`."""
+        with TemporaryDirectory() as folder:
+            return inspect_file(self._file(file, "file", folder), self._files(reading, folder), self._workspace.root)
 
     def init(
         self,
         name: str,
-        train: PathLike | Sequence[PathLike],
+        train: Source | Sequence[Source],
         *,
-        test: PathLike | None = None,
-        sample_submission: PathLike | None = None,
         base: str = "scratch",
-        metric: str = "auc",
+        metric: str | None = None,
         minutes: float = 30,
         options: Options | None = None,
-        **reading: Any,
+        **data: Any,
     ) -> Path:
-        """Write `studies/NAME.toml`, sized to the data, the machine and the time, and return its path."""
+        """Write `studies/NAME.toml`, sized to the data, the machine and the time, and return its path.
+
+        `data` takes that table's settings, such as `test`, `valid` and `columns`. DataFrames are saved in `data/`.
+        """
         from gaic_lab.lab.init import init_study
 
-        files = list(map(self._path, [train] if isinstance(train, Path | str) else train))
-        data = {"train": files, "test": self._path(test), "sample_submission": self._path(sample_submission), **reading}
-        return init_study(self._workspace, name, data, options or Options(), base=base, metric=metric, minutes=minutes)[
-            0
-        ]
+        data, options = self._files({"train": train} | data), options or Options()
+        return init_study(self._workspace, name, data, options, base=base, metric=metric, minutes=minutes)[0]
 
     def run(
         self,
@@ -139,13 +161,12 @@ class Lab:
         browse.unpin(self._workspace, study, trial)
 
     def out_of_fold(self, study: str, trial: TrialName = None) -> pd.DataFrame:
-        """Each train row's `row`, `fold`, `label` and `prediction`, in the file's order."""
-        return pd.DataFrame(export.out_of_fold(self._workspace, study, trial, Reporter())).astype({"prediction": float})
+        """Each train row's `row`, `fold`, `label`, `prediction` and, if multiclass, each `p_CLASS`, in order."""
+        return pd.DataFrame(export.out_of_fold(self._workspace, study, trial, Reporter()))
 
     def test_predictions(self, study: str, trial: TrialName = None) -> pd.DataFrame:
         """Each test row's `row` and `prediction`, the mean of the folds' models, in the file's order."""
-        predictions = export.test_predictions(self._workspace, study, trial, Reporter())
-        return pd.DataFrame({"row": range(len(predictions)), "prediction": predictions})
+        return pd.DataFrame(export.test_predictions(self._workspace, study, trial, Reporter()))
 
     def export(
         self,
@@ -165,11 +186,11 @@ class Lab:
         paths = {name: self._path(path) for name, path in given.items()}
         return export.export_trial(self._workspace, study, trial, options or Options(), fold=fold, force=force, **paths)
 
-    def import_predictions(self, study: str, oof: PathLike, *, test: PathLike | None = None, note: str = "") -> int:
+    def import_predictions(self, study: str, oof: Source, *, test: Source | None = None, note: str = "") -> int:
         """Take in a teammate's predictions as a trial, and return its number."""
-        return import_trial(
-            self._workspace, study, self._workspace.root / oof, self._path(test), Reporter(), note
-        ).number
+        with TemporaryDirectory() as folder:
+            files = self._file(oof, "oof", folder), self._file(test, "predictions", folder)
+            return import_trial(self._workspace, study, *files, Reporter(), note).number
 
     def compare(self, study: str, a: TrialName, b: TrialName) -> dict[str, Any]:
         """Trial A minus trial B: `delta`, its 95 % interval from `low` to `high`, a `verdict`, and more."""
@@ -190,8 +211,8 @@ class Lab:
         *,
         blend: Method | None = None,
         across: bool = False,
-        test: PathLike | None = None,
-        sample_submission: PathLike | None = None,
+        test: Source | None = None,
+        sample_submission: Source | None = None,
         test_header: bool | None = None,
         encoding: str | None = None,
         out: PathLike | None = None,
@@ -207,7 +228,9 @@ class Lab:
             options or Options(),
             blend=blend,
             across=across,
-            late=late_file(self._path(test), self._path(sample_submission), test_header, encoding),
+            late=late_file(
+                self._file(test, "test"), self._file(sample_submission, "sample_submission"), test_header, encoding
+            ),
             out=self._path(out),
             zipped=zipped,
             force=force,

@@ -61,3 +61,8 @@ def duration(seconds: float | None) -> str:
 
 def size(count: float) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.1f} MB"
+
+
+def answer(value: object) -> str:
+    """A label or a prediction, which is a class's word or a number."""
+    return f"{round(value, 3):g}" if isinstance(value, float) else str(value)

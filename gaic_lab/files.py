@@ -1,8 +1,9 @@
-"""Reading a text file and writing any file whole."""
+"""Reading a file within the size limit, and writing any file whole."""
 
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedIOBase, BytesIO
 from json import detect_encoding
 from os import fsync
 from pathlib import Path
@@ -10,30 +11,55 @@ from pathlib import Path
 from gaic_lab.errors import InputError
 
 MAX_FILE_BYTES = 2 * 1024**3
+_BLOCK_BYTES = 2**24
 
 
-def read_text(path: Path, encoding: str | None = None, advice: str = "save it as UTF-8") -> str:
-    """The file's text, with `\\n` line ends and no byte-order marks.
+def check_size(path: Path, size: int, how: str = "") -> None:
+    """Refuse a file of which `size` bytes have been seen, if those are too many."""
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1024**3} GiB{how}")
 
-    It is UTF-8 or UTF-16, or else in `encoding`. `advice` ends the message that refuses any other file.
-    """
+
+def read_limited(path: Path, stream: BufferedIOBase, how: str = "") -> bytes:
+    """All of a stream that comes from the file at `path`. Reading stops as soon as it passes the limit."""
+    content = BytesIO()
+    while block := stream.read(min(_BLOCK_BYTES, MAX_FILE_BYTES + 1)):
+        content.write(block)
+        check_size(path, content.tell(), how)
+    return content.getvalue()
+
+
+def read_bytes(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES // 1024**3} GiB")
-        raw = path.read_bytes()
+        check_size(path, path.stat().st_size)
+        with path.open("rb") as file:
+            return read_limited(path, file)
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
+
+
+def decode(path: Path, raw: bytes, encoding: str | None = None, advice: str = "save it as UTF-8") -> tuple[str, str]:
+    """A file's text, with `\\n` line ends and no byte-order marks, and the encoding that it was in.
+
+    It is UTF-8 or UTF-16, or else in `encoding`. `advice` ends the message that refuses text in any other.
+    """
     for name in filter(None, (detect_encoding(raw), encoding)):
         try:
             text = raw.decode(name)
         except UnicodeDecodeError as error:
             line = len(f"{error.object[: error.start].decode(error.encoding, 'replace')}.".splitlines())
-            fault = f"{path}, line {line}: not text in {encoding or 'UTF-8 or UTF-16'}"
+            fault = f"{path}, line {line}: not text in {encoding or 'UTF-8 or UTF-16'}; {advice}"
             continue
         if "\0" not in text:  # Files that were joined end to end have a mark at the start of each.
-            return text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff")
+            text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff")
+            return text, name.removesuffix("-sig")
         fault = f"{path}: not text"
-    raise InputError(f"{fault}; {advice}")
+    raise InputError(fault)
+
+
+def read_text(path: Path) -> str:
+    """The text of a file in UTF-8 or UTF-16."""
+    return decode(path, read_bytes(path))[0]
 
 
 @contextmanager

@@ -17,8 +17,9 @@ from gaic_lab.hashing import digest
 from gaic_lab.spec.params import Params, tricks_on
 from gaic_lab.store.tables import REFERENCES, DataVersion, FoldResult, Study, Trial
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.tasks.binary import auc, probability
+from gaic_lab.tasks.binary import BINARY
 from gaic_lab.tasks.metrics import AUC, METRICS, Metric
+from gaic_lab.tasks.task import Task
 
 PLANTED = {"fgm": 0.25, "transitive": 0.12, "swap": 0.0, "pseudo_labels": 0.0, "vat": -0.2}
 """What each trick adds to the distance between the classes, in standard deviations."""
@@ -56,6 +57,7 @@ def fill_workspace(
     with_predictions: bool = True,
     metric: str = "auc",
     seeds: int = 1,
+    task: Task = BINARY,
 ) -> Workspace:
     """Add a study of `trials` trials and a lexical reference.
 
@@ -64,8 +66,8 @@ def fill_workspace(
     Without predictions, no result file is written. Trials are scored by AUC and by `metric` only.
     """
     workspace = Workspace(folder)
-    dataset = _dataset(rows, test_rows, folds, seed)
-    form = SubmissionFormat(None, None, np.arange(test_rows))
+    dataset = _dataset(rows, test_rows, folds, seed, task)
+    form = SubmissionFormat(None, [], np.arange(test_rows), ["answer"])
     workspace.artifacts.save_dataset(dataset)
     workspace.artifacts.save_format(form)
     maker = _Maker(workspace, dataset, METRICS[metric], digest(name, seed), seeds, with_predictions)
@@ -79,6 +81,7 @@ def fill_workspace(
         study = Study(name=name, file=f"studies/{name}.toml", text=text, inputs=[], data_key=dataset.key, keep=3)
         study.format_key, study.metric_name = form.key if test_rows else None, metric
         study.teacher, study.last_run, study.next_number = {}, last_run, trials
+        study.folds, study.task_record = list(range(folds)), task.record()
         session.add(study)
         session.flush()
         first = (session.scalar(select(func.max(Trial.id))) or 0) + 1
@@ -92,15 +95,17 @@ def fill_workspace(
     return workspace
 
 
-def _dataset(rows: int, test_rows: int, folds: int, seed: int) -> Dataset:
+def _dataset(rows: int, test_rows: int, folds: int, seed: int, task: Task) -> Dataset:
     random = np.random.default_rng(seed)
     words = random.integers(len(_WORDS), size=(2 * (rows + test_rows), 2)).tolist()
     sentences = [f"{_WORDS[a]}{_WORDS[b]} {n}" for n, (a, b) in enumerate(words)]
     texts = Texts(sentences, np.arange(len(sentences)).reshape(-1, 2), rows, test_rows)
-    labels = (random.random(rows) < 0.4).astype(np.int8)
+    chances = random.random(rows)
+    by_task = {"binary": (chances < 0.4) * 1.0, "multiclass": chances * len(task.words), "regression": chances * 5}
+    labels = task.as_labels(by_task[task.name])
     fold_of = np.arange(rows) % folds if folds > 1 else np.where(np.arange(rows) % 4, -1, 0)
     report = {"rows": rows, "positives": int(labels.sum()), "test_rows": test_rows, "folds": list(range(folds))}
-    split = Split(labels, fold_of, np.arange(rows))
+    split = Split(labels, fold_of, np.arange(rows), task=task)
     return Dataset(texts, split, report, digest(labels, fold_of), digest(test_rows) if test_rows else "")
 
 
@@ -120,8 +125,10 @@ class _Maker:
         self._random = np.random.default_rng(int(key[:8], 16))
         # How hard a row is does not depend on the trial, so trials' errors are correlated, as real ones are.
         shared = np.random.default_rng(int(data.key[:8], 16))
-        self._signs = np.concatenate([data.split.labels, shared.integers(2, size=data.texts.test_rows)]) - 0.5
-        self._luck = shared.normal(size=len(self._signs))
+        task = data.split.task
+        test_labels = task.as_labels(shared.integers(len(task.words) or 5, size=data.texts.test_rows) * 1.0)
+        self._signs = task.targets(np.concatenate([data.split.labels, test_labels])) - 0.5
+        self._luck = shared.normal(size=self._signs.shape)
         self._made: dict[str, tuple[list[dict[str, Any]], dict[str, list[float]]]] = {}
 
     def trial(self, number: int, shared: bool) -> tuple[dict[str, Any], list[dict[str, Any]]]:
@@ -144,6 +151,7 @@ class _Maker:
             "params": params,
             "seeds": self._seeds,
             "precision": "fp32",
+            "folds": list(self._data.split.rows)[:folds],
             "scores": {name: values[:folds] for name, values in scores.items() if folds},
             "seconds": sum(cell["seconds"] for cell in cells),
             "note": NOTE if number == 1 else "",
@@ -161,21 +169,28 @@ class _Maker:
         seconds = 20.0 + 8 * len(tricks) if params else 1.0
         cells, predictions = [], []
         for seed in self._seeds:
-            noise = self._luck + 0.3 * self._random.normal(size=len(self._luck))
+            noise = self._luck + 0.3 * self._random.normal(size=self._luck.shape)
             shares = np.array([0.6, 0.9, 1.0] if params else [1.0])
-            epochs = (np.outer(shares * distance, self._signs) + noise).astype(np.float32)  # [epochs, rows]
-            predictions.append(probability(epochs[-1, : len(split.labels)]))
+            epochs = (np.multiply.outer(shares * distance, self._signs) + noise).astype(np.float32)  # [epochs, rows]
+            predictions.append(split.task.link(epochs[-1, : len(split.labels)]))
             for fold, rows in split.rows.items():
                 job = digest(identity, fold, seed)
                 losses = (0.9 - 0.3 * shares * distance + 0.01 * fold).tolist() if params else []
                 if self._save:
                     result = Result(epochs[:, rows], epochs[-1, len(split.labels) :], losses, report, seconds)
                     self._workspace.artifacts.save_result(job, result)
-                aucs = [auc(split.labels[rows], epoch[rows]) for epoch in epochs]
-                facts = {"auc": aucs[-1], "aucs": aucs, "losses": losses, "report": report, "seconds": seconds}
+                aucs = [BINARY.score(AUC, split.labels[rows], epoch[rows]) for epoch in epochs if split.task == BINARY]
+                facts = {
+                    "auc": aucs[-1] if aucs else None,
+                    "aucs": aucs,
+                    "losses": losses,
+                    "report": report,
+                    "seconds": seconds,
+                }
                 cells.append({"fold": fold, "seed": seed, "job": job, **facts})
         scores = {
             metric.name: np.mean([fold_scores(metric, split, p, list(split.rows)) for p in predictions], 0).tolist()
             for metric in dict.fromkeys((AUC, self._metric))
+            if metric in split.task.metrics
         }
         return sorted(cells, key=lambda cell: cell["fold"]), scores

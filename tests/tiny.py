@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from gaic_lab.cli.main import app
 from gaic_lab.data.demo import generate
-from gaic_lab.data.study_files import load_data
+from gaic_lab.data.study_files import StudyReader
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.worker import run_assignment
 from gaic_lab.jobs.job import JobContext
@@ -68,8 +68,8 @@ class StudyPlanner(Planner):
     def __init__(self, workspace, path):
         tricks = TrickLoader(path.parent)
         self.file, self.artifacts = load_study(path, tricks.table), workspace.artifacts
-        dataset = load_data(self.file.data, path.parent).dataset
-        super().__init__(workspace, tricks, dataset.texts, dataset.split)
+        dataset = StudyReader(self.file.data, path.parent, self.file.search.metric).load().dataset
+        super().__init__(workspace, tricks, dataset.texts, dataset.split, self.file.data.only_folds or ())
 
 
 class TinyLab:
@@ -133,6 +133,17 @@ class TinyLab:
         self.write("train.tsv", train)
         self.write("test.tsv", test)
 
+    def label_for(self, task):
+        """Give the demo's train rows the labels of a task, in memory and in the file."""
+
+        def label(a, b, match):
+            shared = len({*a.split()} & {*b.split()}) / len({*a.split(), *b.split()})
+            word = "entailment" if match else "neutral" if shared > 0.1 else "contradiction"
+            return {"binary": match, "multiclass": word, "regression": round(1 + 2 * match + 2 * shared, 2)}[task]
+
+        self.demo = replace(self.demo, train=[(a, b, label(a, b, match)) for a, b, match in self.demo.train])
+        self.write("train.tsv", self.demo.train)
+
     def weights(self, trial=0):
         """The files of a trial's fold models."""
         folds = self.json("study", "show", "tiny", trial)["folds"]
@@ -172,4 +183,4 @@ def start_run(planner, job, **context):
         trick.start(run)
     if not hasattr(job, "part"):
         return run, Rows.unlabelled(corpus.pairs)
-    return run, Rows.labelled(corpus.pairs[job.part.train], job.part.labels)
+    return run, Rows.labelled(corpus.pairs[job.part.train], job.task.targets(job.part.labels))

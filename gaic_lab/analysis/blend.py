@@ -10,8 +10,9 @@ from gaic_lab.analysis.scoring import cross_parts, fold_scores, part_answers
 from gaic_lab.arrays import Floats, Labels
 from gaic_lab.data.split import Split
 from gaic_lab.errors import InputError
-from gaic_lab.tasks.binary import score, share_below
-from gaic_lab.tasks.metrics import AUC, LOG_LOSS, Metric
+from gaic_lab.tasks.measures import ranks, share_below
+from gaic_lab.tasks.metrics import Metric
+from gaic_lab.tasks.task import Task
 
 Method = Literal["hill", "mean", "rank"]
 
@@ -42,34 +43,31 @@ class Blend:
     Ranked among themselves, they would always get the train file's share of matches.
     """
 
-    def apply(self, predictions: Sequence[Floats]) -> Floats:
+    def apply(self, task: Task, predictions: Sequence[Floats]) -> Floats:
         """Blend the test predictions of the candidates whose weight is not zero."""
-        if self.scales:
-            predictions = list(map(share_below, predictions, self.scales))
-        elif self.method == "rank":
-            predictions = list(map(ranks, predictions))
-        return (self.weights[self.weights > 0] @ np.stack(predictions)).clip(0, 1)
+        if self.method == "rank":
+            shares = map(share_below, predictions, self.scales) if self.scales else map(ranks, predictions)
+            predictions = [task.low + (task.high - task.low) * share for share in shares]
+        return _mix(self.weights[self.weights > 0], np.stack(predictions)).clip(task.low, task.high)
 
 
-def ranks(values: Floats) -> Floats:
-    """The values' ranks, scaled to lie between 0 and 1. Ties share their mean rank."""
-    _, kind, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return (np.cumsum(counts) - counts / 2)[kind] / len(values)
+def _mix(weights: Floats, stacked: Floats) -> Floats:
+    return (weights @ stacked.reshape(len(weights), -1)).reshape(stacked.shape[1:])
 
 
 def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method: Method, use_all: bool) -> Blend:
     """Choose weights for the candidates' out-of-fold predictions. A mean takes the best few unless `use_all`."""
-    if method == "rank" and metric == LOG_LOSS:
-        raise InputError("ranks are not probabilities, so they suit no log loss; blend by hill or mean")
-    folds, given = list(split.rows), candidates
+    task, folds, given = split.task, list(split.rows), candidates
+    if method == "rank" and metric not in task.rank_metrics:
+        raise InputError(f"ranks do not suit {metric.label} in a {task.name} task; blend by hill or mean")
     if method == "rank":
         candidates = [_ranks_by_fold(candidate, split) for candidate in candidates]
-    rarer = np.bincount(split.labels[split.rows[folds[0]]], minlength=2).min()
+    rarer = min(kind.sum() for kind in task.evidence(metric, split.labels[split.rows[folds[0]]]).values())
     parts = cross_parts(split, folds, int(np.clip(rarer // _ROWS_A_PART, 2, _MOST_PARTS)))
     # With the classes apart, the thousands of scorings below pick them out several times faster.
     parts = [rows[np.argsort(split.labels[rows], kind="stable")] for rows in parts]
     pieces = [np.stack([candidate[rows] for candidate in candidates]) for rows in parts]
-    climber = _Climber(pieces, [split.labels[rows] for rows in parts], AUC if metric.hard else metric)
+    climber = _Climber(pieces, [split.labels[rows] for rows in parts], task, task.without_threshold(metric))
 
     def fit(on: list[int]) -> Floats:
         if method == "hill":
@@ -81,7 +79,7 @@ def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method
         return sum((weights[n] * candidates[n] for n in np.flatnonzero(weights).tolist()), np.zeros(1))
 
     def held_out_score(weights: Floats, part: int) -> float:
-        return score(metric, split.labels[parts[part]], part_answers(metric, split, blended(weights), parts, part))
+        return task.score(metric, split.labels[parts[part]], part_answers(metric, split, blended(weights), parts, part))
 
     every = list(range(len(parts)))
     weights, held_out = fit(every), [fit(every[:n] + every[n + 1 :]) for n in every]
@@ -92,7 +90,7 @@ def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method
     out_of_fold = blended(weights)
     fitted = np.mean(fold_scores(metric, split, out_of_fold, folds))
     members = [given[n] for n in np.flatnonzero(weights).tolist()] if method == "rank" and metric.hard else []
-    scales = [np.sort(member[~np.isnan(member)]) for member in members] or None
+    scales = [np.sort(member[split.validates]) for member in members] or None
     return Blend(method, weights, out_of_fold, float(fitted - flattery), held_out, scales)
 
 
@@ -106,16 +104,16 @@ def _ranks_by_fold(predictions: Floats, split: Split) -> Floats:
 class _Climber:
     """Greedy selection with replacement (Caruana et al. 2004). Fits on overlapping folds share what they work out."""
 
-    def __init__(self, pieces: list[Floats], labels: list[Labels], metric: Metric) -> None:
-        self._pieces, self._labels, self._metric = pieces, labels, metric
+    def __init__(self, pieces: list[Floats], labels: list[Labels], task: Task, metric: Metric) -> None:
+        self._pieces, self._labels, self._task, self._metric = pieces, labels, task, metric
         self._gains: dict[tuple[int, tuple[int, ...]], float] = {}
         self.alone = np.array([[self._gain(p, (c,)) for c in range(len(piece))] for p, piece in enumerate(pieces)])
 
     def _gain(self, part: int, members: tuple[int, ...]) -> float:
         if (part, members) not in self._gains:
             distinct, counts = np.unique(members, return_counts=True)
-            mixed = counts / len(members) @ self._pieces[part][distinct]
-            self._gains[part, members] = self._metric.sign * score(self._metric, self._labels[part], mixed)
+            answers = self._task.answers(self._metric, _mix(counts / len(members), self._pieces[part][distinct]))
+            self._gains[part, members] = self._metric.sign * self._task.score(self._metric, self._labels[part], answers)
         return self._gains[part, members]
 
     def climb(self, on: list[int]) -> Floats:

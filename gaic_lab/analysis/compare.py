@@ -79,7 +79,7 @@ class Comparison:
                 "With one seed, the interval cannot see noise that all folds share; `study confirm` adds seeds."
             )
         cautions += unrecorded_caution([self.a.full_version, self.b.full_version])
-        if not (self.a.is_whole and self.b.is_whole):
+        if not (self.a.is_whole and self.b.is_whole) or self.a.folds != self.b.folds:
             cautions.append(f"Only the {len(found.folds)} fold(s) that both have run are compared.")
         return cautions
 
@@ -107,10 +107,14 @@ def compare(workspace: Workspace, a: Trial, b: Trial, metric: Metric) -> Compari
     """Compare two trials that ran on the same folds. They are loaded in detail."""
     if a.data.split_key != b.data.split_key:
         raise InputError(f"{a.full_name} and {b.full_name} ran on different data or folds")
+    if not set(a.folds) & set(b.folds) and a.folds and b.folds:
+        raise InputError(f"{a.full_name} and {b.full_name} have run no fold in common")
     first = OutOfFold.load(workspace.artifacts, a)
     second = OutOfFold.load(workspace.artifacts, b, first.split)
+    metric = metric if metric in first.split.task.metrics else first.split.task.metrics[0]  # They ran an earlier task.
     found = difference(first, second, metric)
     both = np.stack([first.mean, second.mean])[:, np.isin(first.split.folds, found.folds)]
+    both = (both - both.mean(axis=1, keepdims=True)).reshape(2, -1) if np.ptp(both, axis=1).all() else np.zeros((2, 1))
     correlation = float(np.corrcoef(both).min()) if np.ptp(both, axis=1).all() else None
     return Comparison(a, b, metric, found, correlation)
 

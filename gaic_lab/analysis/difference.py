@@ -61,9 +61,9 @@ def difference(a: OutOfFold, b: OutOfFold, metric: Metric) -> Difference:
         half = max(margin(rows), margin(noise_of_mean(deltas)) if len(folds) > 1 else 0)
         half *= _UNSEEN_PRETRAINING if a.pretrainings != b.pretrainings else 1
 
-    few_rows = lack_of_rows(a.split, folds)
+    few_rows = lack_of_rows(a.split, folds, metric)
     missing = few_rows or _unseen_noise(a, b, folds)
-    if not missing and half > max(WIDEST_MARGIN, abs(delta)):
+    if not missing and half > max(WIDEST_MARGIN * a.split.task.unit(metric), abs(delta)):
         missing = f"so few folds or seeds leave the noise unknown; {_MORE_SEEDS}"
     low, high = (None, None) if missing else metric.clip_difference(delta - half, delta + half)
     return Difference(delta, low, high, missing, None if few_rows else margin(rows), folds, deltas.tolist(), sees_seeds)

@@ -35,7 +35,8 @@ def effects(workspace: Workspace, board: Leaderboard) -> Effects:
     trials = in_detail(workspace, ran)
     if not trials:
         return Effects(board.metric, [], [])
-    split, versions = workspace.artifacts.split(trials[0].data_key), [trial.full_version for trial in trials]
+    split = workspace.artifacts.split(trials[0].data_key).only({fold for trial in trials for fold in trial.folds})
+    versions = [trial.full_version for trial in trials]
     mixed, cautions = differing_parts(versions), unrecorded_caution(versions)
     if mixed:
         cautions.append(
@@ -45,7 +46,7 @@ def effects(workspace: Workspace, board: Leaderboard) -> Effects:
     recipes = {trial.id: _with_versions(trial, mixed) for trial in trials}
     observations = list(_observe(workspace, trials, recipes, split, board.metric))
     found = estimate(observations, split, list(recipes.values()), board.metric)
-    if few_rows := lack_of_rows(split, sorted({one.fold for one in observations})):
+    if few_rows := lack_of_rows(split, sorted({one.fold for one in observations}), board.metric):
         cautions.append(f"There are no verdicts, since {few_rows}.")
     if any(effect.missing == NEEDS_SEEDS for effect in found):
         cautions.append(

@@ -7,11 +7,12 @@ from scipy.special import stdtrit
 
 from gaic_lab.arrays import Floats
 from gaic_lab.data.split import Split
+from gaic_lab.tasks.metrics import Metric
 
 FEWEST_ROWS = 20
 """The fewest independent validation rows of each label from which their noise can be estimated."""
 WIDEST_MARGIN = 0.5
-"""The half-width beyond which an interval that crosses zero says nothing, and is not shown."""
+"""The half-width beyond which an interval that crosses zero says nothing, and is not shown, in `Task.unit`s."""
 
 
 class Noise(NamedTuple):
@@ -45,11 +46,11 @@ def noise_of_mean(values: Floats, count: int | None = None) -> Noise:
     return Noise(float(values.var(ddof=1)) / (count or len(values)), len(values) - 1)
 
 
-def lack_of_rows(split: Split, folds: list[int]) -> str | None:
+def lack_of_rows(split: Split, folds: list[int], metric: Metric) -> str | None:
     """What is missing, if the folds have too few validation rows of some label for any verdict."""
     validated, needed = np.isin(split.folds, folds), max(FEWEST_ROWS, 2 * len(folds))
-    for label in (1, 0):
-        count = np.count_nonzero(np.bincount(split.groups[validated & (split.labels == label)]))
+    for kind, rows in split.task.evidence(metric, split.labels).items():
+        count = np.count_nonzero(np.bincount(split.groups[validated & rows]))
         if count < needed:
-            return f"too few rows have the label {label}: {count} unrelated one(s) validate, and it takes {needed}"
+            return f"too few rows have {kind}: {count} unrelated one(s) validate, and it takes {needed}"
     return None

@@ -67,7 +67,7 @@ def estimate(seen: Sequence[Observation], split: Split, recipes: Sequence[Params
         columns += [] if is_switch(key) else _covariates([one.params.get(key) for one in seen])
     design = np.stack(columns, axis=1)
     weights = np.linalg.pinv(design, rcond=_ROUNDING)  # Each coefficient is a weighted sum of the scores.
-    noise, few_rows = _Residuals(seen, split, design), lack_of_rows(split, sorted({one.fold for one in seen}))
+    noise, few_rows = _Residuals(seen, split, design), lack_of_rows(split, sorted({one.fold for one in seen}), metric)
     scores, seconds = np.array([(one.score, one.seconds) for one in seen]).T
 
     found = []
@@ -79,7 +79,7 @@ def estimate(seen: Sequence[Observation], split: Split, recipes: Sequence[Params
             cost = float(weights[n] @ seconds) * len(split.rows)
             effect = replace(effect, delta=delta, seconds=cost if cost >= 0 or _saves_time(seen, key) else None)
             half = TOO_FEW_ROWS if few_rows else noise.margin_of(weights[n])
-            if isinstance(half, str) or half > max(WIDEST_MARGIN, abs(delta)):
+            if isinstance(half, str) or half > max(WIDEST_MARGIN * split.task.unit(metric), abs(delta)):
                 effect = replace(effect, missing=half if isinstance(half, str) else TOO_FEW_TRIALS)
             else:
                 low, high = metric.clip_difference(delta - half, delta + half)

@@ -9,11 +9,11 @@ import numpy as np
 
 from gaic_lab.analysis.blend import Blend, Method, fit_blend
 from gaic_lab.analysis.predictions import OutOfFold
-from gaic_lab.analysis.scoring import fold_scores, threshold_of
+from gaic_lab.analysis.scoring import fold_scores
 from gaic_lab.analysis.sense import are_constant, doubt_about_import, shift
 from gaic_lab.arrays import Floats, Ints
 from gaic_lab.errors import InputError, suggest
-from gaic_lab.store.queries import Leaderboard, in_detail
+from gaic_lab.store.queries import Leaderboard, common_folds, in_detail
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
 
@@ -27,7 +27,7 @@ class Selection:
     """The trials, each with its weight."""
     blend: Blend | None
     out_of_fold: Floats
-    """The weighted mean of the members' out-of-fold probabilities."""
+    """The weighted mean of the members' predictions for the rows that validate."""
     score: float
     threshold: float | None
     best_single: Trial
@@ -36,22 +36,24 @@ class Selection:
     """That trial's score. Beside a blend it is taken, like the blend's, on predictions averaged over the seeds."""
     warnings: list[str]
 
-    def answers(self, predictions: Sequence[Floats]) -> tuple[Floats | Ints, list[str]]:
-        """What to submit, given each member's test predictions, and any warnings about it.
+    def answers(self, predictions: Sequence[Floats]) -> tuple[Floats, Floats | Ints, list[str]]:
+        """The predictions and the answers to submit, given each member's test predictions, and any warnings.
 
         Predictions that are the same for every row are refused, unless they are the constant reference's.
         """
-        blended = self.blend.apply(predictions) if self.blend else predictions[0]
-        answers = blended if self.threshold is None else (blended > self.threshold).astype(np.int64)
+        task, metric = self.study.task, self.study.metric
+        blended = self.blend.apply(task, predictions) if self.blend else predictions[0].clip(task.low, task.high)
+        answers = task.answers(metric, blended, self.threshold)
         if [trial.origin for trial, _ in self.members] == ["constant"]:
-            return answers, ["Every row gets the same answer, from the constant reference."]
+            return blended, answers, ["Every row gets the same answer, from the constant reference."]
         mean = np.average(predictions, axis=0, weights=[weight for _, weight in self.members])
         if are_constant(mean):
-            raise InputError(f"every test row would get the prediction {mean[0]:.4g}, so nothing was written")
-        warnings = [f"Check the test file: {far}."] if (far := shift(self.out_of_fold, mean)) else []
-        if self.threshold is not None and are_constant(answers.astype(np.float64)):
-            warnings.append(f"Every row gets the answer {answers[0]}.")
-        return answers, warnings
+            shown = ", ".join(f"{value:.4g}" for value in np.atleast_1d(mean[0]))
+            raise InputError(f"every test row would get the prediction {shown}, so nothing was written")
+        warnings = [f"Check the test file: {far}."] if (far := shift(task, self.out_of_fold, mean)) else []
+        if metric.hard and are_constant(answers.astype(np.float64)):
+            warnings.append(f"Every row gets the answer {task.words[answers[0]]}.")
+        return blended, answers, warnings
 
 
 def choose(
@@ -84,9 +86,9 @@ def choose(
         pool = [trial for trial in fit if trial.origin != "constant"]
     else:
         pool = [trial for trial in fit if references or not trial.is_reference]
-    pool.sort(key=lambda trial: -metric.sign * (trial.score(metric) or 0))
-
-    candidates, warnings = [], []
+    pool, folds, warnings = _on_common_folds(board, pool, bool(named))
+    pool.sort(key=lambda trial: -metric.sign * (trial.score(metric, folds) or 0))
+    candidates = []
     for trial in in_detail(workspace, pool) if method else (in_detail(workspace, [one])[0] for one in pool):
         doubt = doubt_about_import(workspace, board, trial) if trial.origin == "import" else None
         if doubt and named:
@@ -103,12 +105,11 @@ def choose(
             f"the study {study.name!r} has no complete trial to submit; see `gaic-lab leaderboard`{reasons}"
         )
 
-    split = workspace.artifacts.split(candidates[0].data_key)
-    predictions = [OutOfFold.load(workspace.artifacts, trial, split).mean for trial in candidates]
+    whole = workspace.artifacts.split(candidates[0].data_key)
+    predictions = [OutOfFold.load(workspace.artifacts, trial, whole).mean for trial in candidates]
+    split = whole.only(folds)
     scores = [
-        fmean(
-            fold_scores(metric, split, mean, list(split.rows)) if method and one.seeds[1:] else one.fold_scores(metric)
-        )
+        fmean(fold_scores(metric, split, mean, folds)) if method and one.seeds[1:] else one.score(metric, folds) or 0
         for one, mean in zip(candidates, predictions, strict=True)
     ]
     best, single = max(zip(candidates, scores, strict=True), key=lambda pair: metric.sign * pair[1])
@@ -117,20 +118,38 @@ def choose(
         blend = fit_blend(predictions, split, metric, method, use_all=bool(named))
         members = [(trial, float(weight)) for trial, weight in zip(candidates, blend.weights, strict=True) if weight]
         out_of_fold, score = blend.out_of_fold, blend.score
-    warnings += _better_reference(board, [trial for trial in fit if trial.is_reference], score)
-    threshold = threshold_of(metric, split, out_of_fold)
+    warnings += _better_reference(
+        board, [trial for trial in fit if trial.is_reference and {*folds} <= {*trial.folds}], folds, score
+    )
+    threshold = split.task.threshold(metric, split.labels[split.validates], out_of_fold[split.validates])
     mean = np.average(predictions, axis=0, weights=blend.weights) if blend else out_of_fold
-    return Selection(study, members, blend, mean, score, threshold, best, single, warnings)
+    return Selection(study, members, blend, mean[split.validates], score, threshold, best, single, warnings)
 
 
-def _better_reference(board: Leaderboard, references: list[Trial], score: float) -> list[str]:
+def _on_common_folds(board: Leaderboard, pool: list[Trial], named: bool) -> tuple[list[Trial], list[int], list[str]]:
+    """The trials to choose from, the folds to judge them on, and any warning.
+
+    Unless they are `named`, those that have run all the study's folds are preferred.
+    """
+    wanted = board.study.folds
+    full = [trial for trial in pool if {*wanted} <= {*trial.folds}]
+    folds = common_folds(pool if named or all(trial.is_reference for trial in full) else full, wanted)
+    kept = [trial for trial in pool if {*folds} <= {*trial.folds}]
+    names = ", ".join(board.name_of(trial) for trial in pool if trial not in kept)
+    lack = f"not run all of the folds {folds}; `gaic-lab study try --from N` adds folds"
+    if names and named:
+        raise InputError(f"trial {names} has {lack}")
+    return kept, folds, [f"Trial {names} is left out: it has {lack}."] if names else []
+
+
+def _better_reference(board: Leaderboard, references: list[Trial], folds: list[int], score: float) -> list[str]:
     """A warning, if one of the references scores better than `score`."""
     metric = board.metric
-    best = max(references, key=lambda trial: metric.sign * (trial.score(metric) or 0), default=None)
-    if best is None or metric.sign * ((best.score(metric) or 0) - score) < 1e-9:
+    best = max(references, key=lambda trial: metric.sign * (trial.score(metric, folds) or 0), default=None)
+    if best is None or metric.sign * ((own := best.score(metric, folds) or 0) - score) < 1e-9:
         return []
     return [
-        f"The {best.name} reference scores better: {metric.label} {best.score(metric):.5f} against {score:.5f}. "
+        f"The {best.name} reference scores better: {metric.label} {own:.5f} against {score:.5f}. "
         f"`--trial {best.name}` submits it."
     ]
 

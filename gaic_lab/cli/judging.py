@@ -44,8 +44,8 @@ def show(
     from gaic_lab.lab.browse import describe_trial, find_trial
 
     found = find_trial(here := workspace(), study, number or trial)
-    if not emit(describe_trial(here, found), as_json):
-        show_trial(found)
+    if not emit(facts := describe_trial(here, found), as_json):
+        show_trial(found, facts["folds"])
 
 
 def compare(
@@ -84,7 +84,7 @@ def labels(
 ) -> None:
     """List the train rows most likely to be mislabelled."""
     from gaic_lab.cli.progress import reporter
-    from gaic_lab.display import number
+    from gaic_lab.display import answer
     from gaic_lab.lab.judge import suspect_labels
 
     if out and (as_json or as_csv):
@@ -93,6 +93,8 @@ def labels(
     if out:
         say(f"Wrote {out}: {len(rows):,} rows.")
     elif not emit(rows, as_json, as_csv):
-        shown = [(row["row"], row["label"], number(row["prediction"], 3), row["a"], row["b"]) for row in rows[:top]]
+        shown = [
+            (row["row"], answer(row["label"]), answer(row["prediction"]), row["a"], row["b"]) for row in rows[:top]
+        ]
         table(["row>", "label>", "prediction>", "a~", "b~"], shown)
         say(f"{len(rows):,} rows look mislabelled. Rows count from 0; --out writes them all.", "dim")

@@ -34,7 +34,11 @@ Encoding = Annotated[str | None, Option(help="If not UTF-8 or UTF-16: gb18030, c
 TestHeader = Annotated[bool | None, Option(help="Whether the test file's first row names the columns.")]
 Across = Annotated[bool, Option("--across", help="Take in every study that has the same data and folds.")]
 
-_RUNNING = {
+Command = Callable[..., None]
+OptionTable = dict[str, tuple[Any, Any, Any]]
+"""Options by name, each with its type, its default and its `Option`."""
+
+_RUNNING: OptionTable = {
     "workers": (int | None, None, Option(help="Jobs side by side. By default, one a GPU or core.")),
     "device": (str, "auto", Option(help="auto, cpu, cuda, or GPUs by number: cuda:0,1.")),
     "cuda_graphs": (bool, False, Option("--cuda-graphs", help="Replay each step as a CUDA graph (unmeasured).")),
@@ -46,25 +50,34 @@ _RUNNING = {
 }
 
 
-def trains(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options that say where to train. Its first parameter receives them as one `Options`."""
+def with_options(
+    table: OptionTable, gather: Callable[[dict[str, Any], dict[str, Any]], Any], command: Command
+) -> Command:
+    """Add a table's options to a command. Its first parameter gets what `gather` makes of them and the others."""
 
     @wraps(command)
-    def with_options(**given: Any) -> None:
-        from gaic_lab.cli.progress import reporter
-        from gaic_lab.execution.options import Options
-
-        running = {name: given.pop(name) for name in _RUNNING}
-        is_for_scripts = bool(given.get("as_json") or given.get("as_csv"))
-        command(Options(**running, reporter=reporter(to_stderr=is_for_scripts)), **given)
+    def gathering(**given: Any) -> None:
+        command(gather({name: given.pop(name) for name in table}, given), **given)
 
     parameters = list(inspect.signature(command).parameters.values())[1:] + [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
-        for name, (kind, default, option) in _RUNNING.items()
+        for name, (kind, default, option) in table.items()
     ]
-    vars(with_options)["__signature__"] = inspect.Signature(parameters)
-    with_options.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return with_options
+    vars(gathering)["__signature__"] = inspect.Signature(parameters)
+    gathering.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathering
+
+
+def trains(command: Command) -> Command:
+    """Give a command the options that say where to train. Its first parameter receives them as one `Options`."""
+
+    def gather(running: dict[str, Any], others: dict[str, Any]) -> object:
+        from gaic_lab.cli.progress import reporter
+        from gaic_lab.execution.options import Options
+
+        return Options(**running, reporter=reporter(to_stderr=bool(others.get("as_json") or others.get("as_csv"))))
+
+    return with_options(_RUNNING, gather, command)
 
 
 def workspace() -> Workspace:

@@ -1,54 +1,43 @@
 """Commands that make, run and look after studies."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from gaic_lab.cli.data_options import reads_a_file, reads_a_study
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Csv, Encoding, Json, StudyName, TestHeader, TrialNumber, Yes, trains, workspace
+from gaic_lab.cli.parameters import Csv, Json, StudyName, TrialNumber, Yes, trains, workspace
+from gaic_lab.tasks.metrics import METRICS
 
 if TYPE_CHECKING:
     from gaic_lab.execution.options import Options
 
 
-def inspect_data(
-    file: Path,
-    columns: Annotated[str | None, Option(metavar="A,B[,LABEL[,ID]]", help="Names, or numbers from 1.")] = None,
-    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
-    encoding: Encoding = None,
-    as_json: Json = False,
-    as_csv: Csv = False,
-) -> None:
+@reads_a_file
+def inspect_data(reading: dict[str, Any], file: Path, as_json: Json = False, as_csv: Csv = False) -> None:
     """Show how a file of pairs is read."""
     from gaic_lab.lab.inspect import inspect_file
 
-    facts = inspect_file(file, _reading(columns, header, encoding))
+    facts = inspect_file(file, reading, Path())
     if not emit(facts, as_json, as_csv):
         for name in ("columns", "lengths"):
             facts[name] = ", ".join(f"{key}: {value}" for key, value in facts[name].items())
         facts["first_pair"] = "  |  ".join(facts["first_pair"])
+        facts["ignored_columns"] = ", ".join(facts["ignored_columns"]) or None
+        del facts["task"], facts["classes"]  # The line about the labels says both.
         table(["", "~"], [(name.replace("_", " "), "none" if v in (None, []) else v) for name, v in facts.items()])
 
 
-def _reading(columns: str | None, header: bool | None, encoding: str | None) -> dict[str, object]:
-    names = columns and [int(name) if name.isdecimal() else name for name in map(str.strip, columns.split(","))]
-    return {"columns": names, "header": header, "encoding": encoding}
-
-
+@reads_a_study
 def init(
+    data: dict[str, Any],
     name: str,
     train: Annotated[list[Path], Option(help="The labelled file; repeat for several.")],
-    test: Annotated[Path | None, Option(help="The file to predict.")] = None,
-    sample_submission: Annotated[Path | None, Option(help="The contest's example submission.")] = None,
     base: Annotated[str, Option(help="A Hugging Face name or a folder.")] = "scratch",
-    metric: Annotated[Literal["auc", "log_loss", "accuracy", "f1"], Option(help="What the contest scores.")] = "auc",
+    metric: Annotated[str | None, Option(help=f"What the contest scores: {', '.join(METRICS)}.")] = None,
     minutes: Annotated[float, Option(min=0.1, help="The time to size the study for.")] = 30,
-    columns: Annotated[str | None, Option(metavar="A,B[,LABEL[,ID]]", help="Names, or numbers from 1.")] = None,
-    header: Annotated[bool | None, Option(help="Whether the first row names the columns.")] = None,
-    encoding: Encoding = None,
-    test_header: TestHeader = None,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Write studies/NAME.toml, sized to the data and this machine."""
@@ -58,10 +47,7 @@ def init(
     from gaic_lab.lab.init import init_study
 
     here, options = workspace(), Options(device=device, reporter=reporter(to_stderr=False))
-    data = {"train": train, "test": test, "sample_submission": sample_submission, **_reading(columns, header, encoding)}
-    path, size = init_study(
-        here, name, data | {"test_header": test_header}, options, base=base, metric=metric, minutes=minutes
-    )
+    path, size = init_study(here, name, {"train": train} | data, options, base=base, metric=metric, minutes=minutes)
     say(f"Wrote {here.shorten(path)}: {size.trials} trial(s), about {duration(size.seconds)} on this machine.")
     say(f"Run it with: gaic-lab study run {here.shorten(path)}")
 

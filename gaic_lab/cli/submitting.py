@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Option
 
+from gaic_lab.cli.data_options import settings_as_options
 from gaic_lab.cli.output import emit, say, table
 from gaic_lab.cli.parameters import (
     Across,
@@ -38,7 +39,7 @@ def submit(
     sample_submission: Annotated[Path | None, Option(help="The example that goes with --test.")] = None,
     test_header: TestHeader = None,
     encoding: Encoding = None,
-    out: Annotated[Path | None, Option(help="By default, a new file in submissions/.")] = None,
+    out: Annotated[Path | None, Option(help="Its suffix gives its form. By default, in submissions/.")] = None,
     zipped: Annotated[bool, Option("--zip", help="Also zip it, as Tianchi wants.")] = False,
     force: Force = False,
     as_json: Json = False,
@@ -49,18 +50,19 @@ def submit(
     names = [name for given in trials or [] for name in given.split(",")]
     if len(names) == 1 if blend or method else len(names) > 1:
         raise InputError("give one --trial, or --blend with none or with several")
-    submitted = submit(
-        workspace(),
-        study,
-        names,
-        options,
-        blend=method or ("hill" if blend else None),
-        across=across,
-        late=late_file(test, sample_submission, test_header, encoding),
-        out=out,
-        zipped=zipped,
-        force=force,
-    )
+    with settings_as_options(("test_header", "encoding") if test else ()):
+        submitted = submit(
+            workspace(),
+            study,
+            names,
+            options,
+            blend=method or ("hill" if blend else None),
+            across=across,
+            late=late_file(test, sample_submission, test_header, encoding),
+            out=out,
+            zipped=zipped,
+            force=force,
+        )
     if not emit(submitted.record(), as_json):
         say("\n".join(submitted.summary()))
 

@@ -116,7 +116,7 @@ def export(
     options: "Options",
     study: StudyName,
     trial: TrialName = None,
-    oof: Annotated[Path | None, Option(help="A CSV of row, fold, label, prediction.")] = None,
+    oof: Annotated[Path | None, Option(help="A CSV of row, fold, label and predictions.")] = None,
     recipe: Annotated[Path | None, Option(help="A study file that reproduces the trial.")] = None,
     model: Annotated[Path | None, Option(help="A folder for transformers, with one fold's model.")] = None,
     fold: Annotated[int | None, Option(help="For --model. By default, the first.")] = None,

@@ -1,7 +1,7 @@
 """Results as people read them."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from gaic_lab.cli.output import say, table
 from gaic_lab.display import duration, interval, marks, number, spread
@@ -9,7 +9,6 @@ from gaic_lab.lab.browse import Leaderboard
 from gaic_lab.lab.recipe_words import RecipeWords, version_label
 from gaic_lab.spec.params import show_value
 from gaic_lab.store.tables import Trial
-from gaic_lab.tasks.metrics import AUC
 
 if TYPE_CHECKING:
     from gaic_lab.lab.judge import Comparison, Effects
@@ -19,28 +18,31 @@ def show_leaderboard(board: Leaderboard, top: int) -> None:
     """Print the `top` trials and the references."""
     metric, others = board.metric, [trial for trial in board.trials if trial.state != "reference"]
     shown = others[:top] + board.trials[len(others) :]
-    recipe_words = RecipeWords(shown)
+    recipe_words, beside = RecipeWords(shown), board.metrics[1:]
 
     def row(rank: int, trial: Trial) -> list[object]:
         folds = trial.fold_scores(metric)
         state = f"pruned after {len(folds)}" if trial.state == "pruned" else trial.state
         words = [*marks(trial.params), *recipe_words(trial), *(f"({x})" for x in (trial.failure, trial.note) if x)]
-        scores = [number(trial.score(metric), 5), spread(folds), *([] if metric == AUC else [number(trial.score(AUC))])]
+        scores = [number(trial.score(metric), 5), spread(folds), *(number(trial.score(one)) for one in beside)]
         place = rank if trial.state == "complete" else ""
         return [place, board.name_of(trial), *scores, state, duration(trial.seconds), " ".join(words) or "no tricks"]
 
-    columns = ["#>", "trial>", f"{metric.label}>", "folds", *([] if metric == AUC else ["AUC>"]), "state", "time>"]
+    columns = ["#>", "trial>", f"{metric.label}>", "folds", *(f"{one.label}>" for one in beside), "state", "time>"]
     styles = ["bold" if t is shown[0] else "" if t.is_whole else "dim" for t in shown]
     table([*columns, "recipe~"], (row(rank, trial) for rank, trial in enumerate(shown, 1)), styles)
     if len(others) > top:
         say(f"{len(others) - top:,} more trial(s); --top shows more.", "dim")
     if recipe_words.legend:
         say(recipe_words.legend, "dim")
+    if board.note:
+        say(board.note, "dim")
     if board.earlier:
         say(f"{board.earlier:,} trial(s) ran on earlier data or folds, and are not ranked here.", "dim")
 
 
-def show_trial(trial: Trial) -> None:
+def show_trial(trial: Trial, folds: list[dict[str, Any]]) -> None:
+    """Print a trial, with its `folds` as `describe_trial` gives them."""
     metric = trial.study.metric
     score = f"{metric.label} {number(trial.score(metric), 5)} {spread(trial.fold_scores(metric))}".strip()
     say(f"Trial {trial.name} of {trial.study.name}: {trial.state}, {score}, {duration(trial.seconds)}", "bold")
@@ -51,19 +53,12 @@ def show_trial(trial: Trial) -> None:
     if trial.has_recipe:
         say()
         table(["setting", "value~"], [(key, show_value(value)) for key, value in trial.params.items()])
-    if trial.fold_results:
+    if folds:
         say()
-        rows = [
-            (
-                c.fold,
-                c.seed,
-                number(c.auc, 5),
-                duration(c.seconds),
-                ", ".join(f"{k} {v:g}" for k, v in c.report.items()),
-            )
-            for c in trial.fold_results
-        ]
-        table(["fold>", "seed>", "AUC>", "time>", "what the tricks did~"], rows)
+        done = [", ".join(f"{name} {value:g}" for name, value in one["report"].items()) for one in folds]
+        rows = [(one["fold"], one["seed"], number(one["score"], 5), duration(one["seconds"])) for one in folds]
+        columns = ["fold>", "seed>", f"{metric.label}>", "time>", "what the tricks did~"]
+        table(columns, [(*row, words) for row, words in zip(rows, done, strict=True)])
     say(f"\n{trial.log}".rstrip())
 
 

@@ -1,8 +1,9 @@
-"""What columns are usually called, and how labels are usually spelt."""
+"""What columns are usually called."""
 
 import re
 
-_LABEL_WORDS = {"false": 0, "true": 1, "no": 0, "yes": 1, "否": 0, "是": 1}
+from gaic_lab.tasks.spelling import truth_of
+
 _LABEL = re.compile(
     r"(gold)?labels?|is(duplicate|paraphrase|match|similar)|duplicate|target|quality|match|class|y"
     r"|标签|标注|类别|是否(相似|匹配|相同|重复)"
@@ -18,6 +19,8 @@ SIDES = {
 }
 ROLES = {**SIDES, "label": _LABEL, "id": _ID}
 NUMBER = re.compile(r"[-+]?[\d.,]+")
+KEY = re.compile(r"[A-Za-z_-]*\d[\w-]*", re.ASCII)
+"""What an id or a key looks like."""
 # Words that columns are named with. A row of them may still be data, unlike a row of the names above.
 _COLUMN_WORD = (
     r"question|answer|query|title|doc|document|passage|text|sentence|context|response|reply|source|target|src|tgt"
@@ -30,9 +33,9 @@ Names = dict[str, str | int]
 """The column of each role, by its name or, where it has none, by its number from 1."""
 
 
-def parse_label(cell: str) -> int | None:
-    word = cell.strip().lower()
-    return int(word[0]) if re.fullmatch(r"[01]([.,]0*)?(e[-+]?0+)?", word) else _LABEL_WORDS.get(word)
+def is_truth(cell: str) -> bool:
+    """Whether the cell is 0 or 1, or a word such as `yes`."""
+    return truth_of(cell) in (0, 1)
 
 
 def plain_name(name: str) -> str:
@@ -57,12 +60,14 @@ def has_column_word(cell: str) -> bool:
 
 
 def suggests_label(name: str) -> bool:
-    """Whether a column's name says that it tells matches from non-matches."""
-    return bool(
-        re.search(
-            r"label|simil|same|dup|match|paraphr|rel(at|ev)|equiv|score|标签|相似|匹配|相同|重复", name.casefold()
-        )
-    )
+    """Whether a column's name says that it is a judgement of the pair."""
+    words = r"label|simil|same|dup|match|paraphr|rel(at|ev)|equiv|score|judg|rating|grade|stance|entail|verdict|gold"
+    return bool(re.search(rf"{words}|标签|相似|匹配|相同|重复|评分|得分|分数|相关|关系", name.casefold()))
+
+
+def suggests_id(name: str) -> bool:
+    """Whether a column's name says that it numbers or names things, as `qid` and `doc_id` do."""
+    return bool(_ID.fullmatch(plain_name(name)) or re.search(r"(^|[\W_]|^[a-z])(id|idx)\d?$|[a-z]I[Dd]$", name))
 
 
 def suggests_bookkeeping(name: str) -> bool:

@@ -1,22 +1,23 @@
 """A study's data, read and split."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from gaic_lab.arrays import Ints
+from gaic_lab.arrays import Ints, Labels
 from gaic_lab.data.fold_rows import deal_rows
 from gaic_lab.data.folds import NEVER_VALIDATED, assign_folds, group_rows
+from gaic_lab.data.labelled import LabelledRows
 from gaic_lab.data.pairs import Pairs
-from gaic_lab.data.split import Split
+from gaic_lab.data.split import RowDetails, Split
 from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError
 from gaic_lab.hashing import digest, stream
 from gaic_lab.spec.settings import DataSettings
+from gaic_lab.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -34,70 +35,110 @@ class Dataset:
 
     @cached_property
     def key(self) -> str:
-        return digest(self.texts.key, self.split_key)
+        details = self.split.details.given
+        return digest(self.texts.key, self.split_key, *[details] * bool(details))
 
 
-def split_dataset(texts: Texts, train: Sequence[Pairs], test: Pairs | None, data: DataSettings) -> Dataset:
-    """Deal the train files' rows into folds, as the settings ask."""
-    labels = np.concatenate([file.labels for file in train if file.labels is not None])
+def split_dataset(texts: Texts, rows: LabelledRows, test: Pairs | None, data: DataSettings) -> Dataset:
+    """Deal the labelled rows into folds, as the settings ask."""
+    task, details = rows.task, row_details(rows)
+    labels = split_labels(rows)
     if labels.min() == labels.max():
-        raise InputError(f"every label is {labels[0]}; both classes are needed")
-    if any(not any(file.a) or not any(file.b) for file in train):
+        raise InputError(f"every label is {task.show(labels[:1])[0]}; at least two different ones are needed")
+    if any(not any(file.a) or not any(file.b) for file in rows.files):
         raise InputError("one of the two texts is empty in every row; see data.columns")
+
     shares = [data.holdout, 1 - data.holdout] if data.holdout else [1 / data.folds] * data.folds
-    if len(labels) < len(shares) and not data.fold_column:
+    folds, way = given_folds(rows, data), "fold_column" if data.fold_column else "holdout" if data.holdout else "folds"
+    if folds is None and len(labels) < len(shares):
         raise InputError(f"{len(labels)} rows are too few for data.folds = {len(shares)}")
-
-    pairs = texts.identities[texts.pairs[: texts.train_rows]]
-    groups, split_rows = group_rows(pairs, labels, int(len(labels) * shares[0]), texts.empty)
-    if data.fold_column:
-        folds = own_folds(train)
+    pairs = texts.identities[texts.pairs[: len(labels)]]
+    own = None if details.own_groups is None else details.own_groups[: len(labels)]
+    groups, split_rows = group_rows(pairs, task.matches(labels), int(len(labels) * shares[0]), texts.empty, own)
+    between_clusters = bool(split_rows) and data.split == "grouped" and folds is None
+    if folds is None:
+        units = groups if data.split == "grouped" else np.arange(len(labels)) if own is None else own
+        if own is not None and units.max() + 1 < len(shares):
+            raise InputError(f"data.columns.group has {units.max() + 1} value(s), too few for {len(shares)} folds")
+        folds = assign_folds(units, task.strata(labels), shares, stream("folds", data.fold_seed))
+        folds[folds >= (1 if data.holdout else len(shares))] = NEVER_VALIDATED
+        available = [0] if data.holdout else list(range(len(shares)))
     else:
-        units = groups if data.split == "grouped" else np.arange(len(labels))
-        folds = assign_folds(units, labels, shares, stream("folds", data.fold_seed))
+        available = np.unique(folds[folds != NEVER_VALIDATED]).tolist()
 
-    available = np.unique(folds[folds != NEVER_VALIDATED]).tolist() if data.fold_column else range(len(shares))
-    run = data.only_folds or ([0] if data.holdout else list(available))
-    if not run or set(run) - set(available):
-        raise InputError(f"data.only_folds = {run}, but the folds are {list(available)}")
-    between_clusters = bool(split_rows) and data.split == "grouped" and not data.fold_column
-    split = Split(labels, np.where(np.isin(folds, run), folds, NEVER_VALIDATED), groups, between_clusters)
+    split = Split(labels, folds, groups, between_clusters, task, details)
     parts = deal_rows(texts, split)
-    for fold in run:
-        if len(np.unique(labels[folds == fold])) < 2 or len(np.unique(parts[fold].labels)) < 2:
-            way = "data.fold_column" if data.fold_column else "data.holdout" if data.holdout else "data.folds"
-            raise InputError(f"too few rows: fold {fold} or its training part lacks one of the classes; change {way}")
+    for fold in folds_to_run(data, available):
+        if fold not in parts or not all(_is_varied(task, y) for y in (labels[folds == fold], parts[fold].labels)):
+            advice = f"change data.{'valid' if data.valid else way}"
+            raise InputError(f"too few rows: fold {fold} or its training part has labels of only one kind; {advice}")
 
-    withheld = sum(part.withheld for part in parts.values())
     report = {
         "rows": len(labels),
-        "positives": int(labels.sum()),
+        "extra_rows": texts.train_rows - len(labels),
+        "rows_without_label": int((~rows.has_label).sum()),
         "test_rows": texts.test_rows,
         "unlabelled_rows": len(texts.pairs) - texts.train_rows - texts.test_rows,
         "folds": list(split.rows),
-        "columns": train[0].columns,
-        "split": "own" if data.fold_column else data.split,
+        "columns": rows.train[0].columns,
         "rows_in_split_components": split_rows,
-        "rows_withheld": withheld,
+        "rows_withheld": sum(len(part.withheld) for part in parts.values()),
         "test_overlap": float(np.isin(texts.identities[texts.test], pairs).any(axis=1).mean()) if test else None,
     }
     # Release 0.1.0 trained on the withheld rows, so its trials on such folds must not be ranked with today's.
-    guarded = ["withheld"] if withheld else []
-    sides = [a for file in train for a in file.a], [b for file in train for b in file.b]
-    return Dataset(texts, split, report, digest(*sides, labels, split.folds, *guarded), test_key(test))
+    # The details may withhold other rows, and must not set a study apart from one without them.
+    plain = deal_rows(texts.first(len(labels)), replace(split, details=RowDetails())) if details.given else parts
+    guarded = ["withheld"] if any(len(part.withheld) for part in plain.values()) else []
+    split_key = digest(*texts.sides(slice(len(labels))), labels, folds, *guarded, *task.key)
+    return Dataset(texts, split, report, split_key, test_key(test))
+
+
+def _is_varied(task: Task, labels: Labels) -> bool:
+    return len(labels) > 1 and bool(np.ptp(task.strata(labels)))
+
+
+def folds_to_run(data: DataSettings, available: list[int]) -> list[int]:
+    run = sorted(set(data.only_folds or available))
+    if not run or set(run) - set(available):
+        raise InputError(f"data.only_folds = {run}, but the folds are {available}")
+    return run
 
 
 def test_key(test: Pairs | None) -> str:
     return digest(test.a, test.b) if test else ""
 
 
-def own_folds(train: Sequence[Pairs]) -> Ints:
-    """The folds in the files' fold column.
+def split_labels(rows: LabelledRows) -> Labels:
+    """The labels of the train and dev files, in a type that does not depend on the extra files' labels."""
+    return rows.task.as_labels(rows.labels[: rows.count(*rows.train, *rows.valid)].astype(np.float64))
 
-    Whole numbers keep their value, and negative ones only train. Other names are numbered in sorted order.
+
+def row_details(rows: LabelledRows) -> RowDetails:
+    own = [*rows.train, *rows.valid]
+    has_label, sources = rows.has_label[: sum(map(len, own))], np.flatnonzero(rows.has_label)
+    return RowDetails(
+        extra_labels=rows.labels[rows.count(*own) :] if rows.extra else None,
+        weights=rows.weights(),
+        own_groups=rows.groups(),
+        has_label=None if has_label.all() else has_label,
+        sources=None if sources[-1] == len(sources) - 1 else sources,
+    )
+
+
+def given_folds(rows: LabelledRows, data: DataSettings) -> Ints | None:
+    """The folds that the files themselves give, by a dev file or a fold column, or None if they give none.
+
+    In a fold column, whole numbers keep their value, and negative ones only train. Names are numbered in sorted order.
     """
-    cells = [fold for file in train for fold in file.folds or ()]
+    train, count = rows.count(*rows.train), rows.count(*rows.train, *rows.valid)
+    if data.valid:
+        return np.where(np.arange(count) < train, NEVER_VALIDATED, 0)
+    if data.fold_column is None:
+        return None
+    cells = rows.cells("fold")[:count]
     names = sorted(set(cells))
+    if "" in names:
+        raise rows.fault(cells.index(""), "the fold is empty")
     if len(names) > 100:
         raise InputError(f"data.fold_column has {len(names):,} different values; the limit is 100 folds")
     if all(re.fullmatch(r"-?[0-9]{1,9}(\.0*)?", name) for name in names):

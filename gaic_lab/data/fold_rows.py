@@ -6,11 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from gaic_lab.arrays import Ints, Labels, Mask
-from gaic_lab.data.folds import assign_folds, group_rows, unordered
-from gaic_lab.data.split import Split
+from gaic_lab.arrays import Floats, Ints, Labels, Mask
+from gaic_lab.data.folds import NEVER_VALIDATED, assign_folds, group_rows, unordered
+from gaic_lab.data.split import RowDetails, Split
 from gaic_lab.data.texts import Texts
 from gaic_lab.hashing import digest, stream
+from gaic_lab.tasks.task import Task
 
 _FEWEST_LEFT = 0.25
 """The share of a fold's non-matches that must be left to train, for those of its validation clusters to be withheld."""
@@ -26,22 +27,38 @@ class FoldRows:
     held_out: Ints
     """The validation pairs, as `unordered` numbers their sentences' identities. An inner split adds its own."""
     pairs: Ints
-    """[rows, 2] the sentence numbers of every row of the train file."""
+    """[rows, 2] the sentence numbers of every labelled row."""
     identities: Ints
     """See `Texts.identities`."""
     empty: int | None
+    task: Task
+    """The task, as far as the training rows' labels show it."""
+    details: RowDetails
+    """The weights, groups and sources of every labelled row. It holds no label."""
     _inner: dict[int, list[Self]] = field(default_factory=dict, init=False)
 
     @cached_property
     def key(self) -> str:
-        return digest(self.train, self.labels, self.valid)
+        more = {name: values[self.train] for name, values in self.details.given.items() if name != "own_groups"}
+        return digest(self.train, self.labels, self.valid, *self.task.key, *[more] * bool(more))
+
+    @property
+    def weights(self) -> Floats | None:
+        """The training rows' weights, if they have any, scaled to a mean of 1."""
+        weights = self.details.weights
+        return None if weights is None else weights[self.train] / weights[self.train].mean()
+
+    @property
+    def sources(self) -> Ints:
+        """The training rows' numbers in their files."""
+        return self.train if self.details.sources is None else self.details.sources[self.train]
 
     def holds_out(self, pairs: Ints) -> Mask:
         """Which of `pairs` are validation pairs, in either order or another spelling. None may train with a label."""
         return _among(unordered(self.identities[pairs]), self.held_out)
 
     def validating(self, chosen: Mask, *, between_clusters: bool) -> Self:
-        """The fold that validates on the `chosen` ones of this one's training rows. Their copies do not train.
+        """The fold that validates on the `chosen` ones of the training rows. Their copies and groups do not train.
 
         Where a group was split `between_clusters`, neither do the non-matches of the clusters that validate. A model
         that had met those sentences only in non-matches would score below chance on them.
@@ -50,17 +67,25 @@ class FoldRows:
         held_out = np.concatenate([self.held_out, unordered(sentences[chosen])])
         trains = ~chosen
         trains[trains] = ~_among(unordered(sentences[trains]), held_out)
+        if (groups := self.details.own_groups) is not None:
+            trains &= ~np.isin(groups[self.train], groups[valid])
+        if self.details.weights is not None:
+            trains &= self.details.weights[self.train] > 0
         if between_clusters:
-            matches = self.labels == 1
+            matches = self.task.matches(self.labels)
             theirs = np.setdiff1d(sentences[matches & chosen], sentences[matches & trains])
             apart = trains & ~np.isin(sentences, theirs[theirs != self.empty]).any(axis=1)
             trains = apart if (apart & ~matches).sum() >= _FEWEST_LEFT * (trains & ~matches).sum() else trains
-        return replace(self, train=self.train[trains], labels=self.labels[trains], valid=valid, held_out=held_out)
+        labels = self.labels[trains]
+        task = self.task.for_training(labels) if len(labels) else self.task
+        return replace(self, train=self.train[trains], labels=labels, valid=valid, held_out=held_out, task=task)
 
-    @property
-    def withheld(self) -> int:
-        """The number of the train file's rows that neither train nor validate."""
-        return len(self.pairs) - len(self.train) - len(self.valid)
+    @cached_property
+    def withheld(self) -> Ints:
+        """The labelled rows that neither validate nor, though they have a weight, train."""
+        idle = np.ones(len(self.pairs), dtype=bool) if self.details.weights is None else self.details.weights > 0
+        idle[self.train] = idle[self.valid] = False
+        return np.flatnonzero(idle)
 
     @cached_property
     def is_exposed(self) -> bool:
@@ -73,8 +98,9 @@ class FoldRows:
         """The training rows in `count` grouped folds of their own."""
         if count not in self._inner:
             pairs = self.identities[self.pairs[self.train]]
-            groups, split_rows = group_rows(pairs, self.labels, len(pairs) // count, self.empty)
-            folds = assign_folds(groups, self.labels, [1 / count] * count, stream("inner folds"))
+            own = None if self.details.own_groups is None else self.details.own_groups[self.train]
+            groups, split_rows = group_rows(pairs, self.task.matches(self.labels), len(pairs) // count, self.empty, own)
+            folds = assign_folds(groups, self.task.strata(self.labels), [1 / count] * count, stream("inner folds"))
             self._inner[count] = [
                 self.validating(folds == fold, between_clusters=split_rows > 0) for fold in range(count)
             ]
@@ -90,6 +116,10 @@ def _among(pairs: Ints, others: Ints) -> Mask:
 
 def deal_rows(texts: Texts, split: Split) -> dict[int, FoldRows]:
     """Each fold's rows. This is where labels are dealt out: to each fold, those of its training rows."""
-    rows = np.arange(texts.train_rows)
-    whole = FoldRows(rows, split.labels, rows[:0], rows[:0], texts.pairs[rows], texts.identities, texts.empty)
-    return {fold: whole.validating(split.folds == fold, between_clusters=split.between_clusters) for fold in split.rows}
+    rows, extra = np.arange(texts.train_rows), split.details.extra_labels
+    labels = split.labels if extra is None else np.concatenate([split.labels, extra])
+    folds = np.pad(split.folds, (0, len(rows) - len(split.folds)), constant_values=NEVER_VALIDATED)
+    details = split.details._replace(extra_labels=None, has_label=None)
+    known = texts.pairs[rows], texts.identities, texts.empty, split.task, details
+    whole = FoldRows(rows, labels, rows[:0], rows[:0], *known)
+    return {fold: whole.validating(folds == fold, between_clusters=split.between_clusters) for fold in split.rows}

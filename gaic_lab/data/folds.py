@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gaic_lab.arrays import Ints, Labels
+from gaic_lab.arrays import Ints, Mask
 
 NEVER_VALIDATED = -1
-"""The fold of a row that trains every model: outside the hold-out, or in a fold that is not run."""
+"""The fold of a row that trains every model: beside a hold-out or a dev file."""
 
 # A hub is a sentence that many rows share, such as an intent that queries are matched with. The test has it too.
 _FEWEST_HUB_ROWS, _HUB_SHARE = 40, 0.015
@@ -28,25 +27,34 @@ def unordered(pairs: Ints) -> Ints:
     return pairs.min(axis=1) << 32 | pairs.max(axis=1)
 
 
-def group_rows(pairs: Ints, labels: Labels, largest: int, empty: int | None = None) -> tuple[Ints, int]:
+def group_rows(
+    pairs: Ints, matches: Mask, largest: int, empty: int | None = None, own: Ints | None = None
+) -> tuple[Ints, int]:
     """Each row's group, and the number of rows in components that had to be split.
 
     A group is a connected component of shared sentences. One of more than `largest` rows is split between its clusters
     of matching sentences, so that no fold's matches follow from another's. A cluster that is itself too large falls
     apart into single pairs, each still with its repeats and mirror images. The `empty` sentence connects nothing
     and, in a component that is split, neither does a hub.
+
+    The user's `own` groups are never split. Shared sentences join them, unless that makes a group too large.
     """
     edges, size = np.where(pairs == empty, pairs[:, ::-1], pairs), int(pairs.max()) + 1
+    if own is not None:
+        links = np.concatenate([edges, np.stack([edges[:, 0], size + own], axis=1)])
+        groups = components(links, size + int(own.max()) + 1)[edges[:, 0]]
+        return np.unique(groups if np.bincount(groups).max() <= largest else own, return_inverse=True)[1], 0
     groups = components(edges, size)[edges[:, 0]]
     too_big = np.bincount(groups)[groups] > largest
     split_rows = int(too_big.sum())
     if split_rows:
         is_hub = np.bincount(edges.ravel(), minlength=size) >= max(_FEWEST_HUB_ROWS, _HUB_SHARE * len(pairs))
         edges = np.where(is_hub[edges], edges[:, ::-1], edges)
-        clusters = np.sort(components(edges[labels == 1], size)[edges], axis=1)
+        clusters = np.sort(components(edges[matches], size)[edges], axis=1)
         # A non-match goes with the one of its two clusters that has more matches; where they tie, with either.
-        matches = np.bincount(clusters[labels == 1, 0], minlength=size)[clusters]
-        second = np.where(matches[:, 0] == matches[:, 1], clusters.sum(axis=1) % 2, matches[:, 1] > matches[:, 0])
+        # In a task that has no matches, a row goes with the sentence that is in more rows.
+        pull = np.bincount(clusters[matches, 0] if matches.any() else clusters.ravel(), minlength=size)[clusters]
+        second = np.where(pull[:, 0] == pull[:, 1], clusters.sum(axis=1) % 2, pull[:, 1] > pull[:, 0])
         home = np.where(second, clusters[:, 1], clusters[:, 0])
         for finer in (components(edges, size)[edges[:, 0]], home, unordered(clusters), unordered(pairs)):
             groups = np.unique(np.where(too_big, -1 - finer, groups), return_inverse=True)[1]
@@ -54,17 +62,17 @@ def group_rows(pairs: Ints, labels: Labels, largest: int, empty: int | None = No
     return np.unique(groups, return_inverse=True)[1], split_rows
 
 
-def assign_folds(groups: Ints, labels: NDArray[np.int8], shares: Sequence[float], rng: np.random.Generator) -> Ints:
-    """Deal whole groups to folds, so that each fold gets its share of both classes."""
+def assign_folds(groups: Ints, strata: Ints, shares: Sequence[float], rng: np.random.Generator) -> Ints:
+    """Deal whole groups to folds, so that each fold gets its share of every stratum."""
     share = np.asarray(shares)
     size = np.bincount(groups)
-    positives = np.bincount(groups, labels).astype(np.int64)
-    counts = np.stack([size - positives, positives], axis=1)
+    width = int(strata.max()) + 1
+    counts = np.bincount(groups * width + strata, minlength=len(size) * width).reshape(-1, width)
     target = share[:, None] * np.maximum(counts.sum(axis=0), 1)
     load = np.zeros_like(target)
 
     # Groups with the same counts are interchangeable, so they are dealt in bulk, largest first.
-    order = np.lexsort((rng.random(len(size)), positives, -size))
+    order = np.lexsort((rng.random(len(size)), *counts.T[1:], -size))
     kinds = np.split(order, np.flatnonzero(np.diff(counts[order], axis=0).any(axis=1)) + 1)
     folds = np.empty(len(size), dtype=np.int64)
     for members in kinds:

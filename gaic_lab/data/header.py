@@ -1,7 +1,7 @@
 """Telling a table's header from its data. In a test file, one row too many or too few shifts every answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from gaic_lab.data.column_names import (
@@ -10,8 +10,9 @@ from gaic_lab.data.column_names import (
     has_column_word,
     is_column_phrase,
     is_role_name,
-    parse_label,
+    is_truth,
     plain_name,
+    suggests_label,
 )
 from gaic_lab.data.table import TextRow, TextTable, usual_width
 from gaic_lab.data.vocabulary import UNSPACED
@@ -20,15 +21,25 @@ _SAMPLE_ROWS = 2000
 _TITLE_ROWS = 20
 _LONGEST_NAME = 40
 _NAME = re.compile(rf"(?!.*[{UNSPACED}])[^\W\d][\w.#:()-]*(?: [\w.#()-]+)?|(?=.*[{UNSPACED}])\w{{1,6}}")
-_HOW_TO_SAY = "set data.test_header to true or false (as an option, --test-header or --no-test-header)"
+_HOW_TO_SAY = "set data.test_header to true or false"
 
 
 @dataclass(frozen=True)
-class TrainFile:
-    """What a study's train file says about the files that go with it."""
+class Hints:
+    """What a study's settings and its other files say about a file."""
 
     columns: Names = field(default_factory=dict)
+    """The train file's columns."""
     holds_ids: bool = False
+    """Whether the train file holds anonymous tokens."""
+    is_graded: bool | None = None
+    """Whether the labels must be grades or must be classes, if the settings say."""
+    optional: Collection[str] = ()
+    """The roles that this file need not have under the names that the settings give."""
+    answers: int | None = None
+    """The number of rows in its sample submission."""
+    sample_ids: int = 0
+    """The number of columns of ids in its sample submission."""
 
     @property
     def has_header(self) -> bool:
@@ -48,11 +59,11 @@ def find_header(table: TextTable, stated: bool | None, names: set[str]) -> int |
     width = usual_width(table.rows[:_SAMPLE_ROWS])
     for at, row in enumerate(table.rows[:_TITLE_ROWS]):
         filled = sum(bool(cell.strip()) for cell in row)
-        has_values = any(parse_label(cell) is not None or NUMBER.fullmatch(cell.strip()) for cell in row)
+        has_values = any(is_truth(cell) or NUMBER.fullmatch(cell.strip()) for cell in row)
         if known_names(row, names) >= 2 and not has_values:
             return at
         if len(row) >= width and filled >= 2:  # The first full row: a header with unusual names, or data.
-            below, one_is_known = table.rows[at + 1 : at + 50], known_names(row, names) > 0
+            below, one_is_known = table.rows[at + 1 : at + _SAMPLE_ROWS], known_names(row, names) > 0
             unusual = not has_values and _names_numbers(row, below, one_is_known)
             return at if stated or (_is_numbered(row) and filled > 2) or unusual else None
     return 0 if stated else None
@@ -68,10 +79,14 @@ def _names_numbers(row: TextRow, below: list[TextRow], one_is_known: bool) -> bo
     """Whether `row` reads as names, and one of them stands over a column of numbers, token ids or labels."""
     below = [other for other in below if len(other) == len(row) and any(other)]
     wordlike = all(re.fullmatch(r"([A-Za-z_#][\w.#-]*)?", cell.strip(), re.ASCII) for cell in row)
-    return (one_is_known or wordlike) and any(
-        all(re.fullmatch(r"[\d., ]+", cell) or parse_label(cell) is not None for cell in column)
-        for column in zip(*below, strict=True)
-    )
+
+    def is_named(name: str, column: TextRow) -> bool:
+        cells = set(_filled(column))
+        if suggests_label(name) and name.strip() not in cells and 1 < len(cells) <= len(column) / 4:
+            return True
+        return bool(cells) and all(re.fullmatch(r"[-\d., ]+", cell) or is_truth(cell) for cell in _filled(column[:49]))
+
+    return (one_is_known or wordlike) and any(map(is_named, row, zip(*below, strict=True)))
 
 
 def _filled(row: TextRow) -> list[str]:
@@ -93,14 +108,12 @@ def _script(row: TextRow) -> bool | None:
     return "".join(row).isascii() if _could_be_names(row) else None
 
 
-def starts_with_header(
-    table: TextTable, stated: bool | None, train: TrainFile, names: set[str], answers: int | None
-) -> bool:
+def starts_with_header(table: TextTable, stated: bool | None, train: Hints, names: set[str]) -> bool:
     """Whether the first row of a test file in which `find_header` found none is a header after all.
 
-    `answers` is the number of rows in the sample submission. Where nothing settles a real doubt, the file is refused.
+    Where nothing settles a real doubt, the file is refused.
     """
-    first, rest = table.rows[0], table.rows[1:_SAMPLE_ROWS]
+    first, rest, answers = table.rows[0], table.rows[1:_SAMPLE_ROWS], train.answers
     cells = _filled(first)
     if len(cells) == 1 < len(first) and answers is None and not any(len(_filled(row)) == 1 for row in rest[2:]):
         raise table.fault(

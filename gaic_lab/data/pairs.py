@@ -1,21 +1,20 @@
 """Reading a file of text pairs."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-from numpy.typing import NDArray
-
-from gaic_lab.data.column_names import Names, parse_label
-from gaic_lab.data.columns import find_layout
-from gaic_lab.data.header import TrainFile, repeated_headers
-from gaic_lab.data.table import MAX_CELL_CHARACTERS, read_table
+from gaic_lab.data.column_names import Names
+from gaic_lab.data.columns import TRAINING_ROLES, Layout, find_layout
+from gaic_lab.data.formats.any_form import read_table
+from gaic_lab.data.header import Hints, repeated_headers
+from gaic_lab.data.table import MAX_CELL_CHARACTERS, Places, TextTable
 from gaic_lab.errors import InputError
-from gaic_lab.hashing import digest
 from gaic_lab.spec.settings import ReadingSettings
+
+_NUMBERS = re.compile(r"[0-9\s]*")
 
 
 @dataclass(frozen=True)
@@ -24,67 +23,105 @@ class Pairs:
 
     a: list[str]
     b: list[str]
-    labels: NDArray[np.int8] | None = None
-    ids: list[str] | None = None
-    folds: list[str] | None = None
-    kind: str = ""
-    """How the file is laid out, such as `tab-separated`."""
-    header: Sequence[str] = ()
+    cells: Mapping[str, list[str]] = field(default_factory=dict)
+    """The cells of each other role that the file has, such as `label` and `id`."""
+    table: Mapping[str | int, list[str]] = field(default_factory=dict)
+    """For a test file with a sample, every column that the sample's ids could come from, by its name or number."""
     columns: Names = field(default_factory=dict)
     """The name, or else the number, of the column that each role was read from."""
+    header: Sequence[str] = ()
+    places: Places = field(default_factory=lambda: Places(Path(), ()))
     skipped: Sequence[int] = ()
     """The lines that held no pair: a title, a repeated header, or nothing but delimiters."""
+    kind: str = ""
+    """How the file is laid out, such as `tab-separated`."""
+    encoding: str | None = None
 
     def __len__(self) -> int:
         return len(self.a)
+
+    @property
+    def ids(self) -> list[str] | None:
+        return self.cells.get("id")
+
+    @property
+    def ignored(self) -> list[str]:
+        """The names of the columns that have no role."""
+        return [name for name in self.header if name and name not in self.columns.values()]
 
     @cached_property
     def half_empty(self) -> int:
         """The number of rows with an empty side."""
         return len(self) - sum(map(all, zip(self.a, self.b, strict=True)))
 
+    @cached_property
+    def holds_ids(self) -> bool:
+        return are_ids(self.a + self.b)
+
     def describe(self) -> str:
         """The rows and columns that were read, in words."""
-        roles = [role for role in ("a", "b", "label", "id", "fold") if role in self.columns]
+        roles = [role for role in ("a", "b", "label", "id", *TRAINING_ROLES[1:]) if role in self.columns]
         read = ", ".join(f"{role} = {'' if self.header else 'column '}{self.columns[role]!r}" for role in roles)
-        ignored = ", ".join(repr(name) for name in self.header if name and name not in self.columns.values())
         rows = f"{len(self):,} rows" + (f", {self.half_empty:,} with an empty side" if self.half_empty else "")
-        return f"{rows}; {read}" + (f"; not read: {ignored}" if ignored else "")
+        return f"{rows}; {read}" + (f"; not read: {', '.join(map(repr, self.ignored))}" if self.ignored else "")
 
-    @property
-    def fingerprint(self) -> str:
-        return digest(self.a, self.b, self.labels)
+    def check_ids(self) -> None:
+        """Refuse ids that could not name the rows of a submission."""
+        first: dict[str, int] = {}
+        for row, cell in enumerate(self.ids or ()):
+            if not cell or first.setdefault(cell, row) != row:
+                raise self.places.fault(row, f"the id {cell!r} is {'repeated' if cell else 'empty'}")
 
 
-def are_ids(sentences: Iterable[str]) -> bool:
-    """Whether the sentences are anonymous token ids rather than text."""
-    return all(map(re.compile(r"[0-9\s]*").fullmatch, sentences))
+def are_numbers(sentences: Sequence[str]) -> bool:
+    return all(map(_NUMBERS.fullmatch, sentences))
+
+
+def are_ids(sentences: Sequence[str]) -> bool:
+    """Whether the sentences are anonymous tokens rather than text: numbers, bare or after one prefix, as in `W104`."""
+    prefix = re.match(r"[A-Za-z]{1,2}_?(?=[0-9])", next(filter(None, sentences), ""))
+    if prefix is None:
+        return are_numbers(sentences)
+    return all(map(re.compile(rf"(?:{prefix[0]}[0-9]++(?:\s++|$))*+").fullmatch, sentences))
 
 
 def read_pairs(
-    path: Path,
-    reading: ReadingSettings | None = None,
-    *,
-    labelled: bool | None = None,
-    train: TrainFile | None = None,
-    answers: int | None = None,
+    path: Path, reading: ReadingSettings | None = None, *, labelled: bool | None = None, hints: Hints | None = None
 ) -> Pairs:
-    """Read every row or refuse the file. Labels are required if `labelled`, and never read if it is False.
-
-    `train` describes the train file that this one goes with, and `answers` counts the sample submission's rows.
-    """
-    reading = reading or ReadingSettings()
+    """Read every row or refuse the file. A label column is required if `labelled`, and never read if it is False."""
+    reading, hints = reading or ReadingSettings(), hints or Hints()
     table = read_table(path, reading.encoding)
-    layout = find_layout(table, reading, labelled, train or TrainFile(), answers)
+    layout = find_layout(table, reading, labelled, hints)
     roles = {role: n for role, n in layout.roles.items() if role != "label" or labelled is not False}
+    kept, skipped = _rows_of_pairs(table, layout, roles, strict=labelled is False and reading.test_header is not False)
+    rows, header = list(map(table.rows.__getitem__, kept)), layout.header or ()
+    places = Places(path, list(map(table.lines.__getitem__, kept)), table.unit)
 
+    cells = {role: [row[column].strip() for row in rows] for role, column in roles.items()}
+    a, b = cells.pop("a"), cells.pop("b")
+    for side in (a, b):
+        if len(longest := max(side, key=len)) > MAX_CELL_CHARACTERS:
+            message = f"a text of {len(longest):,} characters; the limit is {MAX_CELL_CHARACTERS:,}"
+            raise places.fault(side.index(longest), message)
+    others = [n for n in range(layout.width) if hints.sample_ids and (not header or header[n])]
+    whole = {header[n] if header else n + 1: ["".join(row[n : n + 1]).strip() for row in rows] for n in others}
+    names: Names = {role: header[n] if header else n + 1 for role, n in sorted(roles.items())}
+    pairs = Pairs(a, b, cells, whole, names, header, places, skipped, table.form.kind, table.encoding)
+    if labelled is False and hints.sample_ids < 2:
+        pairs.check_ids()
+    return pairs
+
+
+def _rows_of_pairs(
+    table: TextTable, layout: Layout, roles: dict[str, int], *, strict: bool
+) -> tuple[list[int], list[int]]:
+    """The table's rows that hold a pair, and the lines that are skipped. `strict` refuses a second header."""
     # Where only its position ties a row to its prediction, a row of empty cells must keep its place.
     # Those at the end are a spreadsheet's padding, except in the bare form that no spreadsheet writes.
     is_bare = layout.header is None and layout.width == 2
     last = next((n for n in reversed(range(len(table.rows))) if is_bare or "".join(table.rows[n]).strip()), 0)
     positional = range(0 if {"id", "label"} & set(roles) else last + 1)
-    skipped = table.lines[: max(0, layout.start - 1)] if not table.keyed else []
-    strict = labelled is False and reading.test_header is not False
+    skipped = list(table.lines[: max(0, layout.start - 1)]) if not table.keyed else []
     kept, repeats = [], repeated_headers(table, layout.start, layout.header, strict=strict)
     for n in range(layout.start, len(table.rows)):
         row = table.rows[n]
@@ -98,30 +135,5 @@ def read_pairs(
         else:
             kept.append(n)
     if not kept:
-        raise InputError(f"{path}: there are no rows")
-    cells = {role: [table.rows[n][column].strip() for n in kept] for role, column in roles.items()}
-
-    for side in "ab":
-        if len(longest := max(cells[side], key=len)) > MAX_CELL_CHARACTERS:
-            message = f"a text of {len(longest):,} characters; the limit is {MAX_CELL_CHARACTERS:,}"
-            raise table.fault(kept[cells[side].index(longest)], message)
-    labels = None
-    if "label" in cells and (labelled or any(cells["label"])):
-        values = {cell: parse_label(cell) for cell in dict.fromkeys(cells["label"])}
-        for cell, value in values.items():
-            if value is None:
-                n = kept[cells["label"].index(cell)]
-                hint = "; if this row is a header, set data.header = true" if n == 0 else ""
-                raise table.fault(n, f"the label {cell[:40]!r} is not 0 or 1{hint}")
-        labels = np.array([values[cell] for cell in cells["label"]], dtype=np.int8)
-    if "fold" in cells and "" in cells["fold"]:
-        raise table.fault(kept[cells["fold"].index("")], "the fold is empty")
-    if labelled is False and "id" in cells:
-        first: dict[str, int] = {}
-        for n, cell in zip(kept, cells["id"], strict=True):
-            if not cell or first.setdefault(cell, n) != n:
-                raise table.fault(n, f"the id {cell!r} is {'repeated' if cell else 'empty'}")
-
-    header = layout.header or ()
-    names: Names = {role: header[n] if header else n + 1 for role, n in sorted(roles.items())}
-    return Pairs(cells["a"], cells["b"], labels, cells.get("id"), cells.get("fold"), table.kind, header, names, skipped)
+        raise InputError(f"{table.path}: there are no rows")
+    return kept, skipped

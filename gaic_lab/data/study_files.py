@@ -1,22 +1,28 @@
 """Reading the files that a study names, each in the light of its train file."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gaic_lab.data.answers import Answers, read_answers
 from gaic_lab.data.dataset import Dataset, split_dataset
-from gaic_lab.data.header import TrainFile
-from gaic_lab.data.pairs import Pairs, are_ids, read_pairs
-from gaic_lab.data.submission_format import SubmissionFormat, plain_format, read_answers, sample_format
+from gaic_lab.data.header import Hints
+from gaic_lab.data.labelled import LabelledRows, label_rows
+from gaic_lab.data.pairs import Pairs, are_ids
+from gaic_lab.data.sides import SAMPLE_ROWS, PairReader, share_like
+from gaic_lab.data.submission_format import SubmissionFormat, plain_format, sample_format
 from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError, faults_in
 from gaic_lab.spec.settings import DataSettings
+from gaic_lab.tasks.choice import Wanted
+from gaic_lab.tasks.metrics import ACCURACY, LOG_LOSS, METRICS, Metric
+from gaic_lab.tasks.spelling import is_number, may_be_blank
+from gaic_lab.tasks.task import Task
 
-_SAMPLE_ROWS = 2000
 # A file is refused where this many rows, and this much more of it than of the train file, have an empty side.
 _FEWEST_EMPTY, _MOST_EMPTY = 10, 0.25
 _ONE_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
+_ONE_KEY = re.compile(r"[A-Za-z_-]+\d[\w-]*", re.ASCII)
 _IDS = re.compile(r"[0-9\s]+")
 
 
@@ -25,6 +31,8 @@ class StudyData:
     """All that was read from a study's files."""
 
     dataset: Dataset
+    rows: LabelledRows
+    metric: Metric
     submission_format: SubmissionFormat | None
     files: dict[str, Pairs]
     """Each file of pairs, by its name in the study file."""
@@ -41,53 +49,99 @@ class LateFile:
     encoding: str | None = None
 
 
-def load_data(data: DataSettings, folder: Path) -> StudyData:
-    """Read and split the files, whose names start from `folder`."""
-    train = read_train(data, folder)
-    files, test, layout = dict(zip(data.train, train, strict=True)), None, None
-    if data.test:
-        sample = folder / data.sample_submission if data.sample_submission else None
-        test, layout = read_test(folder / data.test, sample, data, train[0])
-        files[data.test] = test
-    unlabelled = [read_unlabelled(folder / name, data, train[0]) for name in data.unlabelled]
-    files |= zip(data.unlabelled, unlabelled, strict=True)
-    with faults_in(", ".join(str(folder / name) for name in data.train)):
-        return StudyData(split_dataset(Texts.gather(train, test, unlabelled), train, test, data), layout, files)
+class StudyReader:
+    """Reads one study's files, whose names start from `folder`. `metric` is the one that the user has named."""
+
+    def __init__(self, data: DataSettings, folder: Path, metric: str | None = None) -> None:
+        self._data, self._folder, self._reader = data, folder, PairReader(data, folder)
+        self._wanted = Wanted(data.task, metric, data.positive)
+
+    def load(self) -> StudyData:
+        """Read every file, and split the labelled rows."""
+        data, rows = self._data, self.labelled()
+        task, first = rows.task, rows.train[0]
+        files = dict(zip([*data.train, *data.files("valid"), *data.extra], rows.files, strict=True))
+        sample = self.sample(self._folder / data.sample_submission, task) if data.sample_submission else None
+        metric, test, layout = self._metric(task, sample), None, None
+        if data.test:
+            test, layout = self.test(self._folder / data.test, first, task, metric, sample)
+            files[data.test] = test
+        unlabelled = [self.unlabelled(self._folder / name, first) for name in data.unlabelled]
+        files |= zip(data.unlabelled, unlabelled, strict=True)
+        texts = Texts.gather([rows.pairs()], test, [*unlabelled, rows.pairs(labelled=False)])
+        with faults_in(", ".join(str(self._folder / name) for name in data.train)):
+            return StudyData(split_dataset(texts, rows, test, data), rows, metric, layout, files)
+
+    def labelled(self) -> LabelledRows:
+        data, hints = self._data, Hints(is_graded=self._wanted.is_graded)
+        first = self._reader.read(self._folder / data.train[0], True, hints)
+
+        def others(names: list[str], *optional: str) -> list[Pairs]:
+            own = replace(hints, columns=first.columns, optional=optional)
+            files = [self._reader.read(self._folder / name, True, own) for name in names]
+            for file in files if optional else ():
+                self._check_kind(file, first)
+            return files
+
+        valid = others(data.files("valid"), "group", "weight")
+        extra = others(data.extra, "a", "b", "label", "fold", "group", "weight")
+        return label_rows([first, *others(data.train[1:])], valid, extra, self._wanted)
+
+    def sample(self, path: Path, task: Task) -> Answers:
+        return read_answers(path, task, self._data.encoding)
+
+    def test(
+        self, path: Path, train: Pairs, task: Task, metric: Metric, sample: Answers | None
+    ) -> tuple[Pairs, SubmissionFormat]:
+        """A test file, and the format of its submission."""
+        if sample is None:
+            return (test := self.unlabelled(path, train)), plain_format(test, task, metric)
+        _check_sample(sample, task, metric)
+        test = self.unlabelled(path, train, len(sample), len(sample.ids))
+        return test, sample_format(sample, test, task)
+
+    def unlabelled(self, path: Path, train: Pairs, answers: int | None = None, ids: int = 0) -> Pairs:
+        """A file of pairs without labels, whose sample has so many `answers` and columns of `ids`."""
+        hints = Hints(train.columns, train.holds_ids, self._wanted.is_graded, (), answers, ids)
+        self._check_kind(pairs := self._reader.read(path, False, hints), train)
+        return pairs
+
+    def _metric(self, task: Task, sample: Answers | None) -> Metric:
+        """The metric that was named or, failing that, the task's first among those that the sample allows."""
+        if self._wanted.metric:
+            return METRICS[self._wanted.metric]
+        if sample and "answer" not in sample.fills and task.shape:
+            return LOG_LOSS
+        return ACCURACY if sample and _wants_words(sample) else task.metrics[0]
+
+    def _check_kind(self, pairs: Pairs, train: Pairs) -> None:
+        """Refuse a file that does not hold the same kind of pairs as `train`."""
+        path, both = pairs.places.path, pairs.a + pairs.b
+        for side, ours, theirs in (("a", pairs.a, train.a), ("b", pairs.b, train.b)):
+            column = f"column {pairs.columns[side]!r}"
+            are_numbers = share_like(_ONE_NUMBER, ours) == 1 and (len(ours) > 2 or not are_ids(ours))
+            if are_numbers and share_like(_ONE_NUMBER, theirs) < 0.5:
+                raise InputError(f"{path}: {column} holds a single number a row, not texts; is it a submission?")
+            if len(ours) > 2 and share_like(_ONE_KEY, ours) == 1 and share_like(_ONE_KEY, theirs) < 0.5:
+                raise InputError(f"{path}: {column} holds ids, not texts; see data.columns and data.lookup")
+        if pairs.half_empty >= max(_FEWEST_EMPTY, (_MOST_EMPTY + train.half_empty / len(train)) * len(pairs)):
+            raise InputError(f"{path}: too many rows lack a text ({pairs.describe()}); see data.columns")
+        if train.holds_ids and self._data.tokens is None and not are_ids([*train.a[:9], *both]):
+            rows = enumerate(zip(pairs.a, pairs.b, strict=True), 1)
+            row = next(n for n, pair in rows if not are_ids([*train.a[:9], *pair]))
+            raise InputError(f"{path}: row {row} is text, but the train file holds token ids; see data.tokens")
+        if share_like(_IDS, both) > 0.9 and share_like(_IDS, " ".join(train.a[:SAMPLE_ROWS]).split()) <= 0.5:
+            raise InputError(f"{path}: it holds token ids, but the train file holds text")
 
 
-def read_train(data: DataSettings, folder: Path) -> list[Pairs]:
-    first = read_pairs(folder / data.train[0], data, labelled=True)
-    like = TrainFile(first.columns)
-    return [first, *(read_pairs(folder / name, data, labelled=True, train=like) for name in data.train[1:])]
+def _wants_words(sample: Answers) -> bool:
+    return 0 not in sample.fills and not all(is_number(cell) or may_be_blank(cell) for cell in sample.values)
 
 
-def read_test(path: Path, sample: Path | None, data: DataSettings, train: Pairs) -> tuple[Pairs, SubmissionFormat]:
-    """A test file, and the format of its submission."""
-    answers = read_answers(sample, data.encoding) if sample else None
-    test = read_unlabelled(path, data, train, len(answers.values) if answers else None)
-    return test, sample_format(answers, test) if answers else plain_format(test)
-
-
-def read_unlabelled(path: Path, data: DataSettings, train: Pairs, answers: int | None = None) -> Pairs:
-    """A file of pairs without labels. It is refused unless it holds the same kind of pairs as `train`."""
-    holds_ids = are_ids(train.a + train.b)
-    pairs = read_pairs(path, data, labelled=False, train=TrainFile(train.columns, holds_ids), answers=answers)
-    for side, ours, theirs in (("a", pairs.a, train.a), ("b", pairs.b, train.b)):
-        are_numbers = _share(_ONE_NUMBER, ours) == 1 and (len(ours) > 2 or not are_ids(ours))
-        if are_numbers and _share(_ONE_NUMBER, theirs) < 0.5:
-            column = pairs.columns[side]
-            raise InputError(f"{path}: column {column!r} holds a single number a row, not texts; is it a submission?")
-    if pairs.half_empty >= max(_FEWEST_EMPTY, (_MOST_EMPTY + train.half_empty / len(train)) * len(pairs)):
-        raise InputError(f"{path}: too many rows lack a text ({pairs.describe()}); see data.columns")
-    if holds_ids and data.tokens is None and not are_ids(pairs.a + pairs.b):
-        row = next(n for n, pair in enumerate(zip(pairs.a, pairs.b, strict=True)) if not are_ids(pair))
-        raise InputError(f"{path}: row {row + 1} is text, but the train file holds token ids; see data.tokens")
-    if _share(_IDS, pairs.a + pairs.b) > 0.9 and _share(_IDS, " ".join(train.a[:_SAMPLE_ROWS]).split()) <= 0.5:
-        raise InputError(f"{path}: it holds token ids, but the train file holds text")
-    return pairs
-
-
-def _share(pattern: re.Pattern[str], cells: Sequence[str]) -> float:
-    """The share of the filled cells that match, in a sample of them."""
-    sample = list(filter(None, cells[:: len(cells) // _SAMPLE_ROWS + 1]))
-    return sum(bool(pattern.fullmatch(cell)) for cell in sample) / max(len(sample), 1)
+def _check_sample(sample: Answers, task: Task, metric: Metric) -> None:
+    """Refuse a sample that has no place for the answers that the metric scores."""
+    sample.spelling(task)
+    if not metric.hard and 0 not in sample.fills and (task.shape or _wants_words(sample)):
+        hard = ", ".join(own.name for own in task.metrics if own.hard)
+        fault = f"it has one label a row, but {metric.label} scores probabilities"
+        raise InputError(f"{sample.table.path}: {fault}; set search.metric to one of {hard}")

@@ -11,7 +11,7 @@ from itertools import chain, count
 import numpy as np
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.pairs import Pairs, are_ids
+from gaic_lab.data.pairs import Pairs, are_ids, are_numbers
 from gaic_lab.data.vocabulary import split_tokens
 from gaic_lab.hashing import digest
 
@@ -21,7 +21,7 @@ _IGNORED = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]")
 
 @dataclass(frozen=True)
 class Texts:
-    """Every pair of a study, with no labels: train rows, then test rows, then unlabelled ones."""
+    """Every pair of a study, with no labels: the labelled rows, then test rows, then unlabelled ones."""
 
     sentences: list[str]
     pairs: Ints
@@ -42,6 +42,10 @@ class Texts:
     @cached_property
     def are_ids(self) -> bool:
         return are_ids(self.sentences)
+
+    @cached_property
+    def are_numbers(self) -> bool:
+        return self.are_ids and are_numbers(self.sentences)
 
     @cached_property
     def have_capitals(self) -> bool:
@@ -66,20 +70,20 @@ class Texts:
     def test(self) -> Ints:
         return self.pairs[self.train_rows : self.train_rows + self.test_rows]
 
+    def first(self, rows: int) -> "Texts":
+        """Just the first few labelled rows."""
+        return Texts(self.sentences, self.pairs[:rows], rows, 0)
+
     def train_sample(self, most: int = 2000) -> "Texts":
         """Evenly spaced train rows, as the test rows of texts of their own."""
         pairs = self.pairs[: self.train_rows : self.train_rows // most + 1]
         used, numbers = np.unique(pairs, return_inverse=True)
         return Texts([self.sentences[n] for n in used], numbers.reshape(-1, 2), 0, len(pairs))
 
-    def sides(self, rows: slice) -> tuple[list[str], list[str]]:
+    def sides(self, rows: slice | Ints) -> tuple[list[str], list[str]]:
         """The first texts and the second texts of some rows."""
         a, b = ([self.sentences[n] for n in side] for side in self.pairs[rows].T.tolist())
         return a, b
-
-    def pair(self, row: int) -> tuple[str, str]:
-        a, b = self.pairs[row]
-        return self.sentences[a], self.sentences[b]
 
 
 def intern(words: Iterable[str]) -> tuple[list[str], Ints]:

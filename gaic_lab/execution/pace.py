@@ -56,7 +56,7 @@ def measure_pace(planner: Planner, params: Params, pool: LocalPool, device: str)
         run, size = stage.begin(context, corpus, 0), stage.stage.batch_size
         stepper = Stepper(run, stage.tricks)
 
-        rows = Rows.labelled(rng.choice(corpus.pairs, size), rng.integers(2, size=size))
+        rows = Rows.labelled(rng.choice(corpus.pairs, size), job.task.targets(rng.choice(job.part.labels, size)))
         return _quick_time(lambda: stepper(make_feed(run, stage.tricks, rows, 0, 1_000_000)).item()) / size
 
     try:

@@ -9,7 +9,7 @@ from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.jobs.versions import AS_GIVEN, CORE, GUARD, Version, base_part, tokenizer_part, trick_part
 from gaic_lab.spec.params import Params
-from gaic_lab.store.tables import Role
+from gaic_lab.store.tables import Role, Trial
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,11 @@ class Plan:
         }
         return roles | {job.key: "fold" for job in self.jobs}
 
+    def repeats(self, trial: Trial) -> bool:
+        """Whether these are the very jobs of a stored trial, whichever folds each has. `trial` is loaded in detail."""
+        ran = [(self.folds[result.fold][result.seed].key, result.job) for result in trial.fold_results]
+        return all(own == stored for own, stored in ran) if ran else self.identity == trial.identity
+
     @cached_property
     def _training(self) -> list[TrainingJob]:
         return [job for job in self.jobs[0].lineage().values() if isinstance(job, TrainingJob)]
@@ -57,7 +62,7 @@ class Plan:
                 version[base_part(job.model.base, job.model.counts, job.model.corpus)] = job.base_version
                 version[tokenizer_part(job.model.base)] = "lowercased" if self.lowercased else AS_GIVEN
         folds = [behind for job in self.jobs for behind in job.lineage().values() if isinstance(behind, FoldJob)]
-        if any(job.is_guarded or (job.part.withheld and not job.inner) for job in folds):
+        if any(job.is_guarded or (len(job.part.withheld) and not job.inner) for job in folds):
             version[GUARD] = "on"
         return dict(sorted(version.items()))
 

@@ -1,6 +1,6 @@
 """From a recipe to its jobs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Self, cast
@@ -21,6 +21,7 @@ from gaic_lab.jobs.versions import describe_parts, differing_parts
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import check_base
 from gaic_lab.model.corpora import CORPUS_VERSION, build_corpus, reads_ids
+from gaic_lab.model.matcher import JOINT_TASKS
 from gaic_lab.model.tokenizer import lacks_capitals, own_vocabulary, rows_by_frequency
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.recipe import Recipe
@@ -42,11 +43,19 @@ class Planner:
     """Turns recipes into jobs, for one version of a study's data."""
 
     def __init__(
-        self, workspace: Workspace, tricks: TrickLoader, texts: Texts, split: Split, corpora: Corpora | None = None
+        self,
+        workspace: Workspace,
+        tricks: TrickLoader,
+        texts: Texts,
+        split: Split,
+        folds: Collection[int] = (),
+        corpora: Corpora | None = None,
     ) -> None:
         self.workspace, self.texts, self.split = workspace, texts, split
         self.corpora = corpora or Corpora(workspace.artifacts)
-        self.parts = deal_rows(texts, split)
+        self._every_part = deal_rows(texts, split)
+        self.parts = self._parts(folds) or self._every_part
+        """The rows of each fold that is run: the given `folds`, or else all."""
         self._tricks, self._aliases = tricks, aliases(workspace)
         self._bases: dict[Base, Base] = {}
         self._lacks_capitals = cache(lacks_capitals)
@@ -56,7 +65,10 @@ class Planner:
     def from_store(cls, workspace: Workspace, study: Study, data_key: str, corpora: Corpora | None = None) -> Self:
         """A planner for data that the study has run on. It reads neither the study file nor the data files."""
         tricks, artifacts = TrickLoader(workspace.folder_of(study)), workspace.artifacts
-        return cls(workspace, tricks, artifacts.texts(data_key), artifacts.split(data_key), corpora)
+        return cls(workspace, tricks, artifacts.texts(data_key), artifacts.split(data_key), study.folds, corpora)
+
+    def _parts(self, folds: Collection[int]) -> dict[int, FoldRows]:
+        return {fold: part for fold, part in self._every_part.items() if fold in folds}
 
     def recipe(self, params: Params, sources: Sources = None) -> Recipe[Trick]:
         return Recipe.parse(params, self._tricks.table(params, sources))
@@ -68,42 +80,55 @@ class Planner:
         return self._bases.setdefault(base, base)  # The first one has its key and configuration cached.
 
     def plan(
-        self, params: Params, teacher: Params, seeds: Sequence[int], precision: Precision, sources: Sources = None
+        self,
+        params: Params,
+        teacher: Params,
+        seeds: Sequence[int],
+        precision: Precision,
+        sources: Sources = None,
+        folds: Collection[int] = (),
     ) -> Plan:
+        """The jobs of a recipe, on the given `folds` or else on those that are run."""
         recipe, taught_by = self._recipes(params, teacher, sources)
-        folds = {
+        jobs = {
             fold: {seed: self._fold_job(recipe, taught_by, part, seed, precision) for seed in seeds}
-            for fold, part in self.parts.items()
+            for fold, part in (self._parts(folds) or self.parts).items()
         }
         identity = self.identity(params, teacher, seeds, sources)
         used = [(one.tokenising, self.base(one.model)) for one in filter(None, (recipe, taught_by))]
         lowered = any(self._lowercases(*reading) for reading in used) and self.texts.have_capitals
         return Plan(
-            recipe.params, taught_by.params if taught_by else None, list(seeds), precision, identity, folds, lowered
+            recipe.params, taught_by.params if taught_by else None, list(seeds), precision, identity, jobs, lowered
         )
 
     def identity(self, params: Params, teacher: Params, seeds: Sequence[int], sources: Sources = None) -> str:
         """The identity that the plan would have, for less work."""
-        recipes, part = self._recipes(params, teacher, sources), next(iter(self.parts.values()))
+        recipes, part = self._recipes(params, teacher, sources), next(iter(self._every_part.values()))
         return digest([self._fold_job(*recipes, part, seed, "fp32").key for seed in seeds])
 
     def plan_today(self, trial: Trial) -> Plan:
-        """The jobs that a stored trial's recipe and recorded sources give today. `trial` is loaded in detail."""
+        """The jobs that a stored trial's recipe and recorded sources give today, on its folds and the study's."""
         sources, precision = trick_sources(self.workspace, trial), cast(Precision, trial.precision)
-        return self.plan(trial.params, trial.teacher or {}, trial.seeds, precision, sources)
+        return self.plan(
+            trial.params, trial.teacher or {}, trial.seeds, precision, sources, {*self.parts, *trial.folds}
+        )
 
     def replan(self, trial: Trial) -> Plan:
         """The very jobs of a stored trial, loaded in detail. If they cannot be had, an InputError says why."""
         plan = self.plan_today(trial)
-        if plan.roles.keys() != trial.jobs.keys():
+        if not plan.repeats(trial):
             parts = describe_parts(differing_parts([plan.version, trial.version])) or "gaic-lab"
             raise InputError(f"it ran with another version of {parts}")
         return plan
 
-    def reference(self, name: str, settings: Tokenising) -> Plan:
-        """The plan of the `lexical` or the `constant` reference. Of the settings, it heeds only `tokens`."""
+    def reference(self, name: str, settings: Tokenising, more: Collection[int] = ()) -> Plan:
+        """The plan of the `lexical` or the `constant` reference, on the folds that are run and any `more`.
+
+        Of the settings, it heeds only `tokens`.
+        """
+        parts = self._parts({*self.parts, *more})
         corpus, kind = self.corpus_key(Tokenising(tokens=settings.tokens), None), _REFERENCES[name]
-        folds: dict[int, dict[int, Job]] = {fold: {0: kind(corpus, part)} for fold, part in self.parts.items()}
+        folds: dict[int, dict[int, Job]] = {fold: {0: kind(corpus, part)} for fold, part in parts.items()}
         return Plan({}, None, [0], "", digest([jobs[0].key for jobs in folds.values()]), folds)
 
     def _recipes(self, params: Params, teacher: Params, sources: Sources) -> tuple[Recipe[Trick], Recipe[Trick] | None]:
@@ -133,7 +158,7 @@ class Planner:
 
     def corpus_key(self, settings: Tokenising, base: Base | None) -> str:
         """The key under which `corpora` has the study's pairs, tokenised in this way."""
-        ids, lowercase = reads_ids(self.texts, settings), self._lowercases(settings, base)
+        ids, lowercase = reads_ids(self.texts, settings, base), self._lowercases(settings, base)
         min_count = settings.min_count if base is None or ids else None
         base_version = base and self._aliases.get(base.key, base.key)
         lowered = ["lowercase"] if lowercase and self.texts.have_capitals else []
@@ -141,11 +166,17 @@ class Planner:
         return self.corpora.define(key, lambda: build_corpus(self.texts, settings, base, lowercase=lowercase))
 
     def _lowercases(self, settings: Tokenising, base: Base | None) -> bool:
-        return base is not None and not reads_ids(self.texts, settings) and self._lacks_capitals(base)
+        return base is not None and not reads_ids(self.texts, settings, base) and self._lacks_capitals(base)
 
     def check(self, recipe: Recipe[Trick]) -> None:
         """Refuse, before any training, a recipe that could not run on this data."""
-        model, base, ids = recipe.model, self.base(recipe.model), reads_ids(self.texts, recipe.tokenising)
+        model, base, task = recipe.model, self.base(recipe.model), self.split.task
+        ids = reads_ids(self.texts, recipe.tokenising, base)
+        if recipe.finetune.objective == "joint" and task.name not in JOINT_TASKS:
+            raise InputError(f'finetune.objective = "joint" answers no or yes, so it cannot learn a {task.name} task')
+        for name, trick in recipe.tricks.items():
+            if task.name not in trick.tasks:
+                raise InputError(f"tricks.{name} has no meaning in a {task.name} task; take the trick out")
         for name, trick in recipe.pretrain_tricks.items():
             if not trick.pretrains:
                 raise InputError(f"pretrain.tricks.{name}: it works on labelled pairs, and pretraining has none")

@@ -27,7 +27,7 @@ _POSITIONS = "embeddings.position_embeddings.weight"
 _TOLERANCE = 1e-3
 
 _OUTPUTS = {
-    "classify": "Its one logit is the log-odds that the two texts match.",
+    "classify": "{task}",
     "joint": "The log-odds that the two texts match are `logits[:, 0, {yes}] - logits[:, 0, {no}]`.",
     "mlm": "It predicts masked tokens, and has not been trained on labels.",
 }
@@ -72,7 +72,7 @@ def views_caveat(description: ModelDescription) -> str:
     if len(description.views) == 1:
         return ""
     *others, last = (f"({'ab'[first]}, {'ab'[second]})" for first, second in description.views)
-    return f"To get the trial's predictions, average the model's log-odds for {', '.join(others)} and {last}."
+    return f"To get the trial's predictions, average the model's outputs for {', '.join(others)} and {last}."
 
 
 def check_export_folder(folder: Path) -> None:
@@ -165,7 +165,11 @@ def _convert(model: Matcher, corpus: Corpus, loader: Any) -> Any:
         weights[_POSITIONS] = weights[_POSITIONS].roll(vocabulary.pad - config.pad_token_id, 0)
     config.vocab_size, config.pad_token_id = len(model.encoder.words.weight), vocabulary.pad
     config.gaic_lab_shared_mark, config.gaic_lab_ids = model.marks is not None, vocabulary.ids
-    config.tie_word_embeddings, config.num_labels, config.problem_type = True, 1, None
+    task = model.task
+    config.tie_word_embeddings, config.num_labels, config.problem_type = True, task.outputs, None
+    if task.shape:
+        config.id2label = dict(enumerate(task.words))
+        config.label2id = {word: n for n, word in config.id2label.items()}
 
     no_head = _cannot(f"transformers has no head like ours for {config.model_type}")
     try:
@@ -182,6 +186,8 @@ def _convert(model: Matcher, corpus: Corpus, loader: Any) -> Any:
             raise no_head
         for target, source in zip(theirs, ours, strict=True):
             target.load_state_dict(source.state_dict())
+        theirs[-1].weight.mul_(task.scale)
+        theirs[-1].bias.mul_(task.scale).add_(task.centre)
     elif model.token_head is not None:
         known = converted.state_dict().keys()
         names = next((names for names in map(token_head_names, TOKEN_HEADS) if known >= set(names.values())), None)
@@ -211,7 +217,10 @@ def _check_outputs(model: Matcher, loaded: Any, corpus: Corpus) -> None:
     elif _has_sides(model):
         inputs["token_type_ids"] = padded(batch.sides)
     ours, theirs = model(batch), loaded(**inputs).logits
-    gap = ours.pairs - theirs[:, 0] if ours.tokens is None else ours.tokens[: len(every)] - theirs[real.bool()]
+    if ours.tokens is None:
+        gap = (ours.pairs - theirs.view_as(ours.pairs)) / model.task.scale
+    else:
+        gap = ours.tokens[: len(every)] - theirs[real.bool()]
     if not gap.abs().max() <= _TOLERANCE:
         raise _cannot(f"transformers' {type(loaded).__name__} gives outputs that differ by {gap.abs().max():.2g}")
 
@@ -220,7 +229,7 @@ def _readme(model: Matcher, description: ModelDescription, loader: str) -> str:
     vocabulary = description.vocabulary
     # With our own vocabulary, rare words share the unknown token's number but are still told apart for the mark.
     word = "(a, b)[side][slice(*spans[n])].casefold()" if vocabulary.words else "ids[n]"
-    outputs = _OUTPUTS[model.objective].format(yes=vocabulary.yes, no=vocabulary.no)
+    outputs = _OUTPUTS[model.objective].format(yes=vocabulary.yes, no=vocabulary.no, task=model.task.describe_outputs())
     outputs = "\n".join(filter(None, (outputs, views_caveat(description))))
     text = _README if model.marks is None else _README + _MARK_README
     return text.format(loader=loader, outputs=outputs, max_length=description.trained_length, word=word)

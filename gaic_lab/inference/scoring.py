@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from gaic_lab.arrays import Ints, LogOdds
+from gaic_lab.arrays import Ints, Outputs
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.errors import DivergedError
 from gaic_lab.model.batch import Packer
@@ -22,10 +22,10 @@ SWAPPED: View = [1, 0]
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 32768}
 
 
-def score_pairs(model: Matcher, device: Device, corpus: Corpus, pairs: Ints, views: Sequence[View]) -> LogOdds:
-    """The log-odds of a match for each pair, averaged over its views."""
+def score_pairs(model: Matcher, device: Device, corpus: Corpus, pairs: Ints, views: Sequence[View]) -> Outputs:
+    """The task's outputs for each pair, averaged over its views."""
     if not len(pairs):
-        return np.empty(0, dtype=np.float32)
+        return np.empty((0, *model.task.shape), dtype=np.float32)
     viewed = np.concatenate([pairs[:, view] for view in views])
     # Sorted by length, a batch fills its grid exactly.
     lengths = corpus.pair_lengths(viewed)
@@ -37,8 +37,8 @@ def score_pairs(model: Matcher, device: Device, corpus: Corpus, pairs: Ints, vie
             model(device.put(pack(corpus.join(viewed[rows])))).pairs
             for rows in np.split(order, np.flatnonzero(np.diff(batch_of)) + 1)
         ]
-    scores = np.empty(len(viewed), dtype=np.float32)
+    scores = np.empty((len(viewed), *model.task.shape), dtype=np.float32)
     scores[order] = torch.cat(parts).cpu().numpy()
     if not np.isfinite(scores).all():
         raise DivergedError("the model's predictions are NaN or infinite; lower the learning rate")
-    return scores.reshape(-1, len(pairs)).mean(axis=0)
+    return scores.reshape(-1, len(pairs), *model.task.shape).mean(axis=0)

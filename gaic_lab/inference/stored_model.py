@@ -4,11 +4,11 @@ import json
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Self
 
 import numpy as np
 import torch
-from pydantic import TypeAdapter
+from pydantic import PlainValidator, TypeAdapter
 from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor
@@ -26,6 +26,8 @@ from gaic_lab.model.matcher import Matcher
 from gaic_lab.model.tensor_file import save_tensors
 from gaic_lab.model.tokenizer import TokenizerFiles, encode
 from gaic_lab.spec.settings import Tokenising
+from gaic_lab.tasks.choice import restore_task
+from gaic_lab.tasks.task import Task
 
 FORMAT = 1
 
@@ -45,7 +47,7 @@ class DamagedModelError(RunError):
 class ModelDescription:
     """Everything but the weights that it takes to go from two texts to a prediction."""
 
-    task: Literal["binary"]
+    task: Annotated[Task, PlainValidator(restore_task)]
     architecture: Architecture
     vocabulary: Vocabulary
     tokenizer: TokenizerFiles | None
@@ -60,7 +62,7 @@ class ModelDescription:
     def of(cls, model: Matcher, base: Base | None, tokenising: Tokenising, corpus: Corpus, views: list[View]) -> Self:
         tokenizer = TokenizerFiles.of(base) if base and not corpus.vocabulary.words else None
         lengths = corpus.max_length, longest_pair(tokenising, base)
-        return cls("binary", Architecture.of(model), corpus.vocabulary, tokenizer, *lengths, views)
+        return cls(model.task, Architecture.of(model), corpus.vocabulary, tokenizer, *lengths, views)
 
     @cached_property
     def reading_key(self) -> str:
@@ -81,7 +83,7 @@ def _as_tensor(content: bytes) -> Tensor:
 
 
 def save_model(path: Path, model: Matcher, description: ModelDescription) -> None:
-    facts, files = asdict(description), {}
+    facts, files = asdict(description) | {"task": description.task.record()}, {}
     if description.tokenizer:
         files = {_TOKENIZER + name: content for name, content in facts["tokenizer"].pop("files")}
     files[_DESCRIPTION] = json.dumps({"format": FORMAT, **facts}).encode()
@@ -106,7 +108,7 @@ def read_description(path: Path) -> ModelDescription:
             raise InputError(f"{path} was written by a newer gaic-lab (model format {facts['format']}); upgrade it")
         facts["tokenizer"] = facts["tokenizer"] and facts["tokenizer"] | {"files": files}
         return TypeAdapter(ModelDescription).validate_python(facts)
-    except (ValueError, KeyError, TypeError):
+    except (ValueError, KeyError, TypeError, AttributeError):
         raise DamagedModelError(path, "its description is damaged") from None
 
 

@@ -1,4 +1,4 @@
-"""The reference that gives every pair the same answer, which accuracy, F1 and log loss can make a rival."""
+"""The reference that gives every pair the same answer, which most metrics make a rival."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +12,7 @@ from gaic_lab.jobs.job import Job, JobContext
 
 @dataclass(frozen=True, eq=False)
 class ConstantJob(Job):
-    """Predict, for every pair, the share of matches among a fold's training rows."""
+    """Predict, for every pair, the mean target of a fold's training rows."""
 
     kind = "constant"
     part: FoldRows
@@ -25,6 +25,6 @@ class ConstantJob(Job):
         return {"part": self.part.key}
 
     def run(self, context: JobContext) -> Result:
-        share, test_rows = self.part.labels.mean(), context.storage.corpus(self.corpus).test_rows
-        log_odds = np.float32(np.log(share / (1 - share)))
-        return Result(np.full((1, len(self.part.valid)), log_odds), np.full(test_rows, log_odds))
+        task, test_rows = self.part.task, context.storage.corpus(self.corpus).test_rows
+        output = task.unlink(np.average(task.targets(self.part.labels), 0, self.part.weights, keepdims=True))
+        return Result(output.repeat(len(self.part.valid), axis=0)[None], output.repeat(test_rows, axis=0))

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import seed_of
@@ -14,7 +15,14 @@ from gaic_lab.jobs.job import Job, JobContext
 from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.spec.settings import Finetune
+from gaic_lab.tasks.task import Task
 from gaic_lab.training.rows import Rows
+
+
+def training_rows(corpus: Corpus, part: FoldRows) -> Rows:
+    weights = 1 if part.weights is None else part.weights
+    rows = Rows.labelled(corpus.pairs[part.train], part.task.targets(part.labels), weights)
+    return replace(rows, sources=part.sources)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +50,10 @@ class FoldJob(TrainingJob):
     def upstream(self) -> Mapping[str, Job]:
         return self.teachers
 
+    @property
+    def task(self) -> Task:
+        return self.part.task
+
     def on_inner_split(self, part: FoldRows) -> Self:
         return replace(self, part=part, inner=True)
 
@@ -65,6 +77,5 @@ class FoldJob(TrainingJob):
             load_weights(run.model, storage.weights_path(self.pretraining.key), new_heads=True)
         run.fold, run.unlabelled = part, np.delete(corpus.pairs, part.train, axis=0)
         run.upstream = {name: storage.result(job.key) for name, job in self.teachers.items()}
-        rows = Rows.labelled(corpus.pairs[part.train], part.labels)
         test = corpus.test[:0] if self.inner else corpus.test
-        return self.fit(context, run, rows, corpus.pairs[part.valid], test, keep=not self.inner)
+        return self.fit(context, run, training_rows(corpus, part), corpus.pairs[part.valid], test, keep=not self.inner)

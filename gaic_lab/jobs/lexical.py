@@ -1,4 +1,4 @@
-"""The reference that every model must beat: a logistic regression on shared and differing 1-2-grams."""
+"""The reference that every model must beat: a linear model of shared and differing 1-2-grams."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +27,8 @@ def _sentence_grams(corpus: Corpus) -> Any:
     return matrix.astype(np.float32)
 
 
-def _features(grams: Any, pairs: Ints) -> Any:
+def _features(grams: Any, pairs: Ints, directed: bool) -> Any:
+    """Which grams the sides share and which they do not or, if `directed`, which only each side has."""
     from scipy.sparse import csr_array, hstack
 
     a, b = grams[pairs[:, 0]], grams[pairs[:, 1]]
@@ -35,7 +36,7 @@ def _features(grams: Any, pairs: Ints) -> Any:
     differing = a + b - 2 * shared
     same, other = shared.sum(axis=1), differing.sum(axis=1)
     overlap = csr_array(np.stack([same / np.maximum(same + other, 1), np.log1p(same), np.log1p(other)], axis=1))
-    return hstack([shared, differing, 3 * overlap], format="csr")
+    return hstack([shared, *([a - shared, b - shared] if directed else [differing]), 3 * overlap], format="csr")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,20 +58,19 @@ class LexicalJob(Job):
 
     def run(self, context: JobContext) -> Result:
         from scipy.sparse import csr_matrix
-        from sklearn.linear_model import LogisticRegression
 
-        corpus = context.storage.corpus(self.corpus)
+        corpus, part, task = context.storage.corpus(self.corpus), self.part, self.part.task
         grams = _sentence_grams(corpus)
-        features = _features(grams, corpus.pairs[self.part.train])
+        features = _features(grams, corpus.pairs[part.train], task.is_directed)
         seen = np.unique(features.indices)
         if not len(seen):
             seen = np.zeros(1, dtype=np.int64)
-        model = LogisticRegression(C=0.2, max_iter=1000).fit(csr_matrix(features[:, seen]), self.part.labels)
-        weights = np.zeros(features.shape[1])
-        weights[seen] = model.coef_[0]
+        slopes = np.zeros((features.shape[1], *task.shape))
+        slopes[seen], intercept = task.fit_linear(csr_matrix(features[:, seen]), part.labels, part.weights)
 
         def scores(pairs: Ints) -> Any:
-            parts = [_features(grams, part) @ weights for part in np.array_split(pairs, len(pairs) // _CHUNK + 1)]
-            return (np.concatenate(parts) + model.intercept_[0]).astype(np.float32)
+            chunks = np.array_split(pairs, len(pairs) // _CHUNK + 1)
+            outputs = [_features(grams, chunk, task.is_directed) @ slopes for chunk in chunks]
+            return (np.concatenate(outputs) + intercept).astype(np.float32)
 
-        return Result(scores(corpus.pairs[self.part.valid])[None], scores(corpus.test))
+        return Result(scores(corpus.pairs[part.valid])[None], scores(corpus.test))

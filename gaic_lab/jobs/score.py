@@ -28,4 +28,4 @@ class ScoreJob(Job):
     def run(self, context: JobContext) -> Result:
         corpus = context.storage.corpus(self.corpus)
         predictor = Predictor(context.storage.weights_path(self.model), context.device_for(self.precision))
-        return Result(test=predictor.log_odds(corpus, corpus.test))
+        return Result(test=predictor.outputs(corpus, corpus.test))

@@ -17,6 +17,8 @@ from gaic_lab.model.base import Base
 from gaic_lab.model.build import build_model
 from gaic_lab.model.matcher import Objective
 from gaic_lab.spec.settings import Finetune, Model, Precision, Stage, Tokenising
+from gaic_lab.tasks.binary import BINARY
+from gaic_lab.tasks.task import Task
 from gaic_lab.training.loop import edited_rows, train
 from gaic_lab.training.predict import final_weights, predict, views_of
 from gaic_lab.training.rows import Rows
@@ -48,6 +50,11 @@ class TrainingJob(Job):
         return self.stage.objective if isinstance(self.stage, Finetune) else "mlm"
 
     @property
+    def task(self) -> Task:
+        """The task of the pair head. Pretraining has no such head, so studies of any task share it."""
+        return BINARY
+
+    @property
     def base_version(self) -> str | None:
         return self.aliases.get(self.base.key, self.base.key) if self.base else None
 
@@ -76,7 +83,8 @@ class TrainingJob(Job):
         is_ours = self.base is None or self.base.is_packed  # Other encoders may do what a graph cannot capture.
         device = context.device_for(self.precision, graphs=context.graphs and is_ours)
         device.seed(seed)
-        model = build_model(self.model, self.base, corpus, self.objective, getattr(self.stage, "pooling", "cls"))
+        pooling = getattr(self.stage, "pooling", "cls")
+        model = build_model(self.model, self.base, corpus, self.objective, pooling, self.task)
         return Run(model.to(context.device), corpus, self.stage, seed, device)
 
     def fit(self, context: JobContext, run: Run, rows: Rows, valid: Ints, test: Ints, *, keep: bool) -> Result:

@@ -55,7 +55,12 @@ def find_trial(workspace: Workspace, study: str | None, trial: TrialName) -> Tri
 
 def describe_trial(workspace: Workspace, trial: Trial) -> dict[str, Any]:
     """All that is stored about a trial, the source of the user's tricks included."""
-    return trial_detail(trial) | {"sources": trick_sources(workspace, trial)}
+    from gaic_lab.analysis.predictions import scores_by_epoch
+
+    facts: dict[str, Any] = trial_detail(trial) | {"sources": trick_sources(workspace, trial)}
+    for fold, scores in zip(facts["folds"], scores_by_epoch(workspace, trial, trial.study.metric), strict=True):
+        fold |= {"score": scores[-1] if scores else None, "scores": scores}
+    return facts
 
 
 def write_note(workspace: Workspace, study: str, trial: TrialName, text: str) -> None:

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from gaic_lab.analysis.predictions import test_probabilities
+from gaic_lab.analysis import predictions
 from gaic_lab.analysis.rows import out_of_fold_columns
 from gaic_lab.analysis.selection import choose
-from gaic_lab.arrays import Floats
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.lab.browse import TrialName, find_trial
@@ -28,11 +27,13 @@ def out_of_fold(workspace: Workspace, study: str, trial: TrialName, reporter: Re
     return out_of_fold_columns(workspace, found)
 
 
-def test_predictions(workspace: Workspace, study: str, trial: TrialName, reporter: Reporter) -> Floats:
-    """The mean of the trial's folds' probabilities, in the test file's order."""
+def test_predictions(workspace: Workspace, study: str, trial: TrialName, reporter: Reporter) -> dict[str, list[Any]]:
+    """The columns `row` and `prediction`, the mean of the trial's folds, in the test file's order."""
     board, named = leaderboard(workspace, study), [] if trial is None else [find_trial(workspace, study, trial)]
     StudyNow(workspace, board.study).require(["train", "test"], reporter)
-    return test_probabilities(workspace.artifacts, choose(workspace, board, named, None).best_single)
+    task, chosen = board.study.task, choose(workspace, board, named, None).best_single
+    mean = predictions.test_predictions(workspace.artifacts, task, chosen)
+    return {"row": list(range(len(mean))), **task.show_predictions(mean)}
 
 
 def export_trial(

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gaic_lab.analysis.predictions import OutOfFold
+from gaic_lab.analysis.predictions import OutOfFold, fold_record
 from gaic_lab.analysis.sense import are_constant, doubt_about_import
-from gaic_lab.arrays import Floats, LogOdds
 from gaic_lab.data.prediction_files import read_out_of_fold, read_test_predictions
 from gaic_lab.data.result import Result
 from gaic_lab.errors import InputError
@@ -16,11 +15,8 @@ from gaic_lab.hashing import digest
 from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.store.edits import next_number, set_note
 from gaic_lab.store.queries import find_study, find_trial, leaderboard, load_trials
-from gaic_lab.store.tables import FoldResult, Trial
+from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.tasks.binary import auc
-
-_EPSILON = 1e-15
 
 
 def import_trial(
@@ -33,28 +29,26 @@ def import_trial(
         raise InputError(f"the study {study.name!r} {need}")
     now = StudyNow(workspace, study)
     now.require(["train", "test", "sample_submission"], reporter)
-    artifacts, encoding = workspace.artifacts, now.file.data.encoding
-    split = artifacts.split(study.data_key)
+    artifacts, encoding, task = workspace.artifacts, now.file.data.encoding, study.task
+    split = artifacts.split(study.data_key).only(study.folds)
     valid = read_out_of_fold(oof, split, encoding)
-    predictions = np.empty(0)
+    predictions = np.empty((0, *task.shape))
     if test:
-        predictions = read_test_predictions(test, artifacts.submission_format(study.format_key or ""), encoding)
+        predictions = read_test_predictions(test, now.submission_format, task, encoding)
         if are_constant(predictions):
-            raise InputError(f"{test}: every prediction is {predictions[0]:g}; is it the sample submission?")
-    scores = _log_odds(predictions)
-    identity = digest(study.data_key, valid, scores)
+            raise InputError(f"{test}: every prediction is the same; is it the sample submission?")
 
+    outputs = task.unlink(predictions)
+    identity = digest(study.data_key, valid, outputs)
     results = []
     for fold, rows in split.rows.items():
-        result = Result(_log_odds(valid[rows])[None], scores)
+        result = Result(task.unlink(valid[rows])[None], outputs)
         artifacts.save_result(job := digest(identity, fold), result)
-        value = auc(split.labels[rows], result.valid)
-        results.append(FoldResult(fold=fold, seed=0, job=job, auc=value, aucs=[value], losses=[], report={}, seconds=0))
+        results.append(fold_record(split, fold, 0, job, result))
     trial = Trial(study_id=study.id, data_key=study.data_key, state="complete", origin="import", identity=identity)
     trial.params, trial.seeds, trial.precision, trial.fold_results = {}, [0], "", results
     trial.jobs, trial.note, trial.finished = {one.job: "fold" for one in results}, note or oof.name, datetime.now()
-    trial.scores = OutOfFold.load(artifacts, trial, split).all_scores()
-
+    OutOfFold.load(artifacts, trial, split).write_scores(trial)
     with workspace.running(study.name):
         if same := load_trials(workspace, Trial.study_id == study.id, Trial.identity == identity):
             trial = same[0]
@@ -67,8 +61,3 @@ def import_trial(
         set_note(workspace, trial, f"{note or oof.name}; doubtful: {doubt}")
         reporter.warn(f"Trial {trial.name} will be submitted or blended only if you name it: {doubt}.")
     return trial
-
-
-def _log_odds(probabilities: Floats) -> LogOdds:
-    inside = probabilities.clip(_EPSILON, 1 - _EPSILON)
-    return (np.log(inside) - np.log1p(-inside)).astype(np.float32)

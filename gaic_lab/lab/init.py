@@ -3,28 +3,26 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from string import Template
 from typing import Any
 
-import tomli_w
-
-from gaic_lab.display import duration
+from gaic_lab.data.order import why_order_may_matter
+from gaic_lab.data.study_files import StudyData
 from gaic_lab.errors import InputError
-from gaic_lab.execution.options import Options
+from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.execution.pace import Pace, measure_pace
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.pools import LocalPool
 from gaic_lab.execution.workload import Workload, largest_model
 from gaic_lab.files import write_text
 from gaic_lab.lab.inputs import read_data
+from gaic_lab.lab.study_template import study_text
 from gaic_lab.lab.text_checks import check_text
 from gaic_lab.spec.changes import moved, relative
-from gaic_lab.spec.recipe import rates_for
-from gaic_lab.spec.settings import SCRATCH
-from gaic_lab.spec.study import Heading, StudyFile, load_study
+from gaic_lab.spec.settings import DATA_FILES, SCRATCH, DataSettings, Search
+from gaic_lab.spec.study import Heading, StudyFile, load_outline, load_study
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.training.trick import Trick
-from gaic_lab.tricks.loading import TrickLoader
+from gaic_lab.tricks.loading import BUILT_IN, TrickLoader
 
 _PRETRAINING_SHARE = 0.2
 _EPOCHS = (1, 2, 3, 5, 8, 10, 15, 20, 30)
@@ -55,31 +53,27 @@ def init_study(
     options: Options,
     *,
     base: str,
-    metric: str,
+    metric: str | None,
     minutes: float,
 ) -> tuple[Path, StudySize]:
-    """Write `studies/NAME.toml`. `data` is its table of that name, with `Path`s as the caller has them."""
+    """Write `studies/NAME.toml`. `data` is its table of that name, with paths from the workspace's folder."""
     path = workspace.studies / f"{Heading.parse({'name': name}, '').name}.toml"
     if path.exists():
         raise InputError(f"{workspace.shorten(path)} exists; choose another name, or remove it")
     path.parent.mkdir(parents=True, exist_ok=True)
-
-    def located(value: Any) -> Any:
-        if isinstance(value, list) and all(isinstance(item, Path) for item in value):
-            return located(value[0]) if len(value) == 1 else list(map(located, value))
-        return relative(value, path.parent) if isinstance(value, Path) else value
-
-    table = {key: located(value) for key, value in data.items() if value is not None}
+    table = _data_table(data, workspace.root, path.parent)
+    Search.parse({"metric": metric}, "search")
     base = moved({"model.base": base}, workspace.root, path.parent)["model.base"]
-
-    tricks = TrickLoader(path.parent)
+    size, tricks = StudySize(), TrickLoader(path.parent)
+    outline = load_outline(path, study_text(name, table, base, metric, vars(size)))
+    read = read_data(outline, options.reporter)
+    unfit = _unfit_tricks(read, options.reporter)
 
     def study(size: StudySize) -> StudyFile[Trick]:
-        return load_study(path, tricks.table, _text(name, table, base, metric, size))
+        return load_study(path, tricks.table, study_text(name, table, base, read.metric.name, vars(size), unfit))
 
-    size = StudySize()
-    dataset = read_data(file := study(size), options.reporter).dataset
-    planner = Planner(workspace, tricks, dataset.texts, dataset.split)
+    file, dataset = study(size), read.dataset
+    planner = Planner(workspace, tricks, dataset.texts, dataset.split, file.data.only_folds or ())
     planner.check(planner.recipe(file.space.near_start({})))
     check_text(planner, file.probes(), options.reporter, stop=False)
     workload = Workload(_OPENING * len(planner.parts), largest_model(planner, file.probes()))
@@ -112,19 +106,26 @@ def _fit(size: StudySize, planner: Planner, pace: Pace, workers: int, budget: fl
     return replace(size, pretrain_epochs=epochs, trials=trials, seconds=seconds(trials))
 
 
-def _text(name: str, data: Mapping[str, Any], base: str, metric: str, size: StudySize) -> str:
-    def template(part: str) -> Template:
-        return Template((Path(__file__).with_name("templates") / f"{part}.txt").read_text(encoding="utf-8"))
+def _data_table(data: Mapping[str, Any], root: Path, folder: Path) -> dict[str, Any]:
+    """The settings that are given, checked, with the names of their files leading from `folder`."""
 
-    rate = rates_for(size.hidden)["finetune.lr"]
-    values = vars(size) | {"low_rate": f"{rate / 2:.2g}", "high_rate": f"{rate * 1.5:.2g}"}
-    model = template("scratch" if base == SCRATCH else "pretrained")
-    return template("study").substitute(
-        heading=tomli_w.dumps({"name": name}).strip(),
-        time=duration(size.seconds),
-        data=tomli_w.dumps(data).strip(),
-        model=model.substitute(values, base=tomli_w.dumps({"base": base}).strip()).strip(),
-        pseudo_labels=template("pseudo_labels").substitute() if "test" in data else "",
-        trials=size.trials,
-        metric=metric,
-    )
+    def located(value: Any) -> Any:
+        if isinstance(value, list):
+            return located(value[0]) if len(value) == 1 else list(map(located, value))
+        if isinstance(value, Mapping):
+            return {key: located(own) if key == "file" else own for key, own in value.items()}
+        return relative(root / value, folder) if isinstance(value, Path | str) else value
+
+    table = {key: located(value) if key in DATA_FILES else value for key, value in data.items() if value is not None}
+    DataSettings.parse(table, "data")
+    return table
+
+
+def _unfit_tricks(data: StudyData, reporter: Reporter) -> set[str]:
+    """The tricks that have no meaning for this data."""
+    task, has_test = data.rows.task, bool(data.dataset.texts.test_rows)
+    unfit = {name for name, one in BUILT_IN.items() if task.name not in one.tasks or (one.needs_test and not has_test)}
+    if reason := why_order_may_matter(task, data.rows.train[0]):
+        reporter.say(f"The tricks that swap a pair's texts are left out, since their order may matter: {reason}.")
+        unfit |= {"swap", "both_orders", "transitive"}
+    return unfit

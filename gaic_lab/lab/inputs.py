@@ -4,7 +4,8 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-from gaic_lab.data.study_files import StudyData, load_data
+from gaic_lab.data.dataset import folds_to_run
+from gaic_lab.data.study_files import StudyData, StudyReader
 from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Reporter
@@ -15,7 +16,8 @@ from gaic_lab.store.edits import disown
 from gaic_lab.store.queries import find_study, studies
 from gaic_lab.store.tables import DataVersion, Study
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.tasks.metrics import METRICS, Metric
+from gaic_lab.tasks.metrics import Metric
+from gaic_lab.tasks.task import Task
 
 
 def stored_outline(workspace: Workspace, study: Study) -> StudyOutline:
@@ -41,16 +43,22 @@ def earlier_run(workspace: Workspace, file: StudyOutline) -> Study | None:
 
 def read_data(file: StudyOutline, reporter: Reporter) -> StudyData:
     """Read the study's files, and say what was taken from each."""
-    data = load_data(file.data, file.folder)
+    data = StudyReader(file.data, file.folder, file.search.metric).load()
     for name, pairs in data.files.items():
         reporter.say(f"Read {Path(name).name}: {pairs.describe()}.")
-    check_sample(data.submission_format, METRICS[file.search.metric], reporter)
+    rows, task = data.rows, data.rows.task
+    if count := len(rows.has_label) - len(rows.labels):
+        reporter.say(f"{count:,} row(s) have no label, and are used as unlabelled pairs.")
+    others = ", ".join(metric.name for metric in task.metrics if metric != data.metric)
+    choice = "" if file.search.metric else f"; search.metric can also be {others}"
+    reporter.say(f"The task is {task.describe(rows.labels)}. The metric is {data.metric.label}{choice}.")
+    check_sample(data.submission_format, task, data.metric, reporter)
     return data
 
 
-def check_sample(layout: SubmissionFormat | None, metric: Metric, reporter: Reporter) -> None:
+def check_sample(layout: SubmissionFormat | None, task: Task, metric: Metric, reporter: Reporter) -> None:
     """Warn where the sample submission seems to want labels, and the metric submits probabilities."""
-    if layout and layout.whole_numbers and not metric.hard:
+    if layout and layout.whole_numbers and task.words and not (metric.hard or layout.has_chances):
         reporter.warn(
             f"The sample submission holds whole numbers, but {metric.label} is submitted as probabilities. "
             "If the contest wants labels, set search.metric to accuracy or f1."
@@ -88,7 +96,9 @@ def register_study(
                 input_digests=digests,
                 data_key=dataset.key,
                 format_key=layout and layout.key,
-                metric_name=file.search.metric,
+                folds=folds_to_run(file.data, list(dataset.split.rows)),
+                task_record=dataset.split.task.record(),
+                metric_name=data.metric.name,
                 keep=file.search.keep,
                 teacher=teacher,
                 last_run=datetime.now(),

@@ -9,7 +9,8 @@ from gaic_lab.analysis import rows
 from gaic_lab.analysis.compare import Comparison, ties_with_best
 from gaic_lab.analysis.curves import ScorePoint, best_so_far, mean_curve
 from gaic_lab.analysis.effects import Effects
-from gaic_lab.analysis.rows import roc_curve, worst_pairs
+from gaic_lab.analysis.predictions import scores_by_epoch
+from gaic_lab.analysis.rows import picture, worst_pairs
 from gaic_lab.execution.options import Reporter
 from gaic_lab.lab.browse import TrialName, find_trial
 from gaic_lab.records import csv_text
@@ -25,7 +26,8 @@ __all__ = [
     "compare",
     "effects",
     "mean_curve",
-    "roc_curve",
+    "picture",
+    "scores_by_epoch",
     "suspect_labels",
     "ties_with_best",
     "worst_pairs",

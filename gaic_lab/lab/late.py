@@ -6,15 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from gaic_lab.analysis.predictions import mean_probability
+from gaic_lab.analysis.predictions import mean_prediction
 from gaic_lab.arrays import Floats
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.pairs import Pairs
-from gaic_lab.data.study_files import LateFile, read_test
-from gaic_lab.data.submission_format import SubmissionFormat
+from gaic_lab.data.study_files import LateFile, StudyReader
+from gaic_lab.data.submission_format import SubmissionFormat, plain_format
 from gaic_lab.data.text_loss import MOST, NOTABLE_PAIRS, TextLoss
 from gaic_lab.data.texts import Texts
-from gaic_lab.errors import InputError, faults_in
+from gaic_lab.errors import InputError
 from gaic_lab.execution.corpora import Corpora
 from gaic_lab.execution.dispatcher import JobRequest
 from gaic_lab.execution.options import Options, Reporter
@@ -43,21 +43,26 @@ def read_late(workspace: Workspace, study: Study, late: LateFile, reporter: Repo
     is_own = late.path.resolve() == (now.file.folder / (now.file.data.test or "")).resolve()
     settings = ({} if is_own else {"test_header": None}) | reading.model_dump(exclude_unset=True)
     data = now.file.data.model_copy(update=settings)
-    test, layout = read_test(late.path, late.sample, data, now.train_sample)
-    reporter.say(f"Read {late.path.name}: {test.describe()}.")
+    reader, task = StudyReader(data, now.file.folder, now.file.search.metric), study.task
     if late.sample:
-        return test, layout
-    if change := now.changed_input("sample_submission"):
+        test, layout = reader.test(late.path, now.train_sample, task, study.metric, reader.sample(late.sample, task))
+    elif change := now.changed_input("sample_submission"):
         raise InputError(f"{change} has changed since the study ran; name this file's sample with --sample-submission")
-    if not study.format_key:
-        return test, layout
-    with faults_in(late.path):
-        usual = workspace.artifacts.submission_format(study.format_key)
-        return test, layout.in_manner_of(usual, binding=data.sample_submission is not None)
+    else:
+        usual = now.submission_format if study.format_key else None
+        binds = usual is not None and data.sample_submission is not None
+        test = reader.unlabelled(late.path, now.train_sample, None, len(usual.ids) if usual and binds else 0)
+        alike = usual.for_late_file(test) if usual and (binds or usual.ids) else None
+        if binds and alike is None:
+            fault = "the study's sample submission has ids, but this file has none; give --sample-submission"
+            raise InputError(f"{late.path}: {fault}")
+        layout = alike or plain_format(test, task, study.metric)
+    reporter.say(f"Read {late.path.name}: {test.describe()}.")
+    return test, layout
 
 
 def score_late(workspace: Workspace, trials: list[Trial], path: Path, test: Pairs, options: Options) -> list[Floats]:
-    """Each trial's probabilities for the pairs of the file at `path`, as the mean of its folds' models."""
+    """Each trial's predictions for the pairs of the file at `path`, as the mean of its folds' models."""
     needed, texts = NeededModels(workspace), Texts.gather([], test)
     for trial in trials:
         needed.add(trial, [result.job for result in trial.fold_results])
@@ -75,7 +80,7 @@ def score_late(workspace: Workspace, trials: list[Trial], path: Path, test: Pair
             disown(session, (job.key for own in jobs for job in own))
         titles = (f"scoring with trial {trial.name}" for trial in trials)
         dispatcher.finish([JobRequest(job, title) for own, title in zip(jobs, titles, strict=True) for job in own])
-    return [mean_probability(workspace.artifacts, [job.key for job in own]) for own in jobs]
+    return [mean_prediction(workspace.artifacts, trials[0].study.task, [job.key for job in own]) for own in jobs]
 
 
 def _check_text(workspace: Workspace, trial: Trial, path: Path, corpus: Corpus, reporter: Reporter) -> None:
@@ -112,7 +117,8 @@ def _model_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, texts: Tex
 def _reference_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, late: Texts) -> list[Job]:
     """A reference keeps no models. It is fitted again, in seconds, with the late pairs for its test rows."""
     planner = Planner.from_store(workspace, trial.study, trial.data_key, corpora)
-    jobs = planner.reference(trial.name, stored_outline(workspace, trial.study).data).jobs
+    by_fold = planner.reference(trial.name, stored_outline(workspace, trial.study).data, trial.folds).folds
+    jobs = [by_fold[fold][0] for fold in trial.folds]
     own = jobs[0].corpus
     corpus = corpora.define(digest(own, "with test rows", late.key), lambda: corpora[own].with_test(late))
     return [replace(job, corpus=corpus) for job in jobs]

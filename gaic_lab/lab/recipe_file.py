@@ -13,13 +13,11 @@ from gaic_lab.lab.trick_files import edited_tricks
 from gaic_lab.model.base_files import BaseFiles
 from gaic_lab.spec.changes import moved, relative
 from gaic_lab.spec.params import Params, in_effect, nest
-from gaic_lab.spec.settings import SCRATCH, Tokenising
+from gaic_lab.spec.settings import DATA_FILES, SCRATCH, Tokenising
 from gaic_lab.store.sources import aliases, trick_sources
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tricks.source import trick_files
-
-_DATA_FILES = ("train", "test", "unlabelled", "sample_submission")
 
 
 def recipe_files(workspace: Workspace, trial: Trial, path: Path) -> tuple[dict[Path, str], list[str]]:
@@ -37,11 +35,13 @@ def recipe_files(workspace: Workspace, trial: Trial, path: Path) -> tuple[dict[P
         return nest(moved(in_effect(params), home, path.parent) | files)
 
     def located(value: Any) -> Any:
+        if isinstance(value, dict):
+            return value | {"file": located(value["file"])}
         return list(map(located, value)) if isinstance(value, list) else relative(home / value, path.parent)
 
     stored, recipe = tomllib.loads(study.text), tables(trial.params)
     data = {key: value for key, value in stored["data"].items() if key not in Tokenising.model_fields}
-    recipe["data"] = data | {key: located(data[key]) for key in _DATA_FILES if key in data} | recipe["data"]
+    recipe["data"] = data | {key: located(data[key]) for key in DATA_FILES if key in data} | recipe["data"]
     # A precision that the hardware chose is left to the hardware again.
     precision = "auto" if stored.get("precision", "auto") == "auto" else trial.precision
     heading = {"name": f"{study.name[:50]}-{trial.name}", "seed": trial.seeds[0], "precision": precision}

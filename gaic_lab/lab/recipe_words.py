@@ -9,7 +9,7 @@ from gaic_lab.store.tables import Trial
 __all__ = ["RecipeWords", "differing_parts", "version_label"]
 
 _WITHOUT_RECIPE = {
-    "lexical": "logistic regression on 1-2-grams",
+    "lexical": "linear model of 1-2-grams",
     "constant": "one answer for every pair",
     "import": "imported",
 }

@@ -67,7 +67,9 @@ def run_requested(
 ) -> list[Trial]:
     """Run the trials, unpruned. A recipe that the study already has is that trial, finished if it was not."""
     with workspace.running(study.name):
-        StudyNow(workspace, study).require(EVERY_INPUT, options.reporter)
+        now = StudyNow(workspace, study)
+        now.take_up_folds()
+        now.require(EVERY_INPUT, options.reporter)
         planner = Planner.from_store(workspace, study, study.data_key)
         recipes = [planner.recipe(request.params, request.sources) for request in requests]
         for recipe in recipes:
@@ -118,10 +120,10 @@ def _start(
             trial.note += f", with another version of {parts}"
             recorder.save(trial)
         return RunningTrial(trial, plan)
-    if trial.precision != plan.precision:  # It began on other hardware.
-        plan = plan_at(cast(Precision, trial.precision))
-    if trial.state != "complete" or not all(map(dispatcher.has, plan.jobs)):
-        trial.origin = origin
+    # It may have begun on other hardware, or on other folds.
+    plan = plan_at(cast(Precision, trial.precision), folds={*plan.folds, *trial.folds})
+    if trial.state != "complete" or trial.folds != list(plan.folds) or not all(map(dispatcher.has, plan.jobs)):
+        trial.origin = trial.origin if trial.state == "complete" else origin
         recorder.reopen(trial, plan)
     elif origin == "try" or trial.id != original.id:
         reporter.say(f"That recipe has run already, as trial {trial.name}.")

@@ -14,12 +14,14 @@ from gaic_lab.lab.inputs import earlier_run, input_digests, read_data, register_
 from gaic_lab.lab.old_weights import convert_study
 from gaic_lab.lab.text_checks import check_text
 from gaic_lab.search.coordinator import Coordinator
-from gaic_lab.search.old_trials import review_old_trials
+from gaic_lab.search.old_trials import adopt_old_trials, review_old_trials
 from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.search.search import Search
 from gaic_lab.search.teacher import choose_teacher
+from gaic_lab.spec.settings import DataSettings
 from gaic_lab.spec.study import load_study
 from gaic_lab.store.queries import Leaderboard, leaderboard, study_file
+from gaic_lab.store.tables import Study
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tricks.loading import TrickLoader
 
@@ -48,7 +50,7 @@ def run_study(
         earlier, digests = earlier_run(workspace, file), input_digests(workspace, file.data_paths)
         data = read_data(file, reporter)
         dataset = data.dataset
-        planner = Planner(workspace, tricks, dataset.texts, dataset.split)
+        planner = Planner(workspace, tricks, dataset.texts, dataset.split, file.data.only_folds or ())
         with faults_in(path):
             teacher = choose_teacher(file, earlier.teacher if earlier else None)
             recipes = [*file.probes(), file.recipe(teacher)]
@@ -61,17 +63,23 @@ def run_study(
         study = register_study(workspace, file, data, digests, teacher, earlier)
 
         jobs_a_trial = len(planner.parts) * len(file.seeds)
-        workload = Workload(total * jobs_a_trial, largest_model(planner, recipes))
+        workload = Workload(file.space.count(total) * jobs_a_trial, largest_model(planner, recipes))
         precision = file.heading.precision
         with open_dispatcher(workspace.artifacts, planner.corpora, options, workload, precision) as dispatcher:
-            for line in _introduction(study.name, dataset, dispatcher):
+            for line in _introduction(study, file.data, dataset, dispatcher):
                 reporter.say(line)
             searched = any(key.startswith(("model.", "pretrain.")) for key in file.space.dimensions)
             dispatcher.lone_pretraining = not searched and len(file.seeds) == 1
             recorder = TrialRecorder(workspace, study, dataset.split)
+            adopt_old_trials(planner, recorder)
             review_old_trials(planner, recorder, reporter)
             search = Search(file, planner, recorder, dispatcher, total)
             resumed = search.resume()
+            if search.lacking_folds:
+                reporter.say(
+                    f"{len(search.lacking_folds)} complete trial(s) run the folds that they lack, the best first."
+                )
+            told = len(search.notices)
             for notice in search.notices:
                 reporter.say(notice)
             in_time = Coordinator(
@@ -80,37 +88,44 @@ def run_study(
                 reporter,
                 file.space,
                 resumed,
-                total=max(total, len(search.trials)),
-                finished=sum(trial.state != "running" for trial in search.trials),
+                total=max(file.space.count(total), len(search.trials)),
+                finished=sum(trial.state != "running" for trial in search.trials) - len(search.lacking_folds),
                 admit=search.admit,
                 deadline=began + 60 * (budget or float("inf")),
                 jobs_a_trial=jobs_a_trial,
             ).run()
 
+    for notice in search.notices[told:]:
+        reporter.say(notice)
     if search.used_up:
         reporter.say(f"The space is used up after {len(search.trials)} trial(s).")
-    elif not in_time or len(search.trials) < total:
+    elif not in_time or search.lacking_folds or len(search.trials) < file.space.count(total):
         reporter.say(f"The {budget:g} minute(s) are up; run the study again to go on from here.")
     elif all(trial.state == "failed" for trial in search.trials):
         raise RunError(f"every trial failed, the last with: {search.trials[-1].failure}")
     return leaderboard(workspace, study.name)
 
 
-def _introduction(name: str, dataset: Dataset, dispatcher: Dispatcher) -> list[str]:
-    facts = dataset.report
-    lines = [
-        f"{name}: {facts['rows']:,} train rows ({facts['positives'] / facts['rows']:.0%} positive), "
-        f"{facts['test_rows']:,} test rows, {len(facts['folds'])} {facts['split']} fold(s); "
-        f"{dispatcher.pool.description}, {dispatcher.precision}"
-    ]
+def _introduction(study: Study, data: DataSettings, dataset: Dataset, dispatcher: Dispatcher) -> list[str]:
+    facts, dev = dataset.report, int(dataset.split.validates.sum()) if data.valid else 0
+    counts = {"train": facts["rows"] - dev, "extra": facts["extra_rows"], "dev": dev, "test": facts["test_rows"]}
+    parts = [f"{count:,} {kind} rows" for kind, count in counts.items() if count]
+    parts += [] if dev else [f"{len(study.folds)} {'own' if data.fold_column else data.split} fold(s)"]
+    lines = [f"{study.name}: {', '.join(parts)}; {dispatcher.pool.description}, {dispatcher.precision}"]
     if facts["test_overlap"] is not None:
         lines.append(f"{facts['test_overlap']:.1%} of the test rows share a sentence with train.")
-    if dataset.split.between_clusters:
+    if dataset.split.between_clusters and not dataset.split.task.matches(dataset.split.labels).any():
+        lines.append(
+            f"{facts['rows_in_split_components']:,} rows are linked by shared sentences into a group too big for one "
+            "fold. Each stays with the commoner of its two sentences; data.columns.group can say otherwise."
+        )
+    elif dataset.split.between_clusters:
         lines.append(
             f"{facts['rows_in_split_components']:,} rows are linked by shared sentences into a group too big for one "
             "fold. It was split between its clusters of matching sentences; "
             f"{facts['rows_withheld']:,} non-match(es) that touch a fold's clusters do not train that fold's model."
         )
     elif facts["rows_withheld"]:
-        lines.append(f"{facts['rows_withheld']:,} row(s) repeat a validation pair, and do not train that fold's model.")
+        kin = "repeat a validation pair" + (" or share its group" if data.columns.group else "")
+        lines.append(f"{facts['rows_withheld']:,} row(s) {kin}, and do not train that fold's model.")
     return lines

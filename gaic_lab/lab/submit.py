@@ -1,20 +1,21 @@
 """Writing a submission, and logging it."""
 
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZipFile
 
 from sqlalchemy import select
 
 from gaic_lab.analysis.blend import Method
-from gaic_lab.analysis.predictions import test_probabilities
+from gaic_lab.analysis.predictions import test_predictions
 from gaic_lab.analysis.selection import Selection, can_submit, choose
 from gaic_lab.analysis.submission_log import made_of, submission_record
 from gaic_lab.data.study_files import LateFile
+from gaic_lab.data.submission_file import form_for, places, submission_files
+from gaic_lab.data.submission_format import SubmissionFormat
+from gaic_lab.data.table import Form
 from gaic_lab.errors import InputError, faults_in
 from gaic_lab.execution.options import Options
 from gaic_lab.hashing import digest
@@ -36,6 +37,7 @@ class Submitted:
     board: Leaderboard
     selection: Selection
     submission: Submission
+    layout: SubmissionFormat
 
     def record(self) -> dict[str, Any]:
         return submission_record(self.submission) | {"best_single": self.selection.single_score}
@@ -43,12 +45,14 @@ class Submitted:
     def summary(self) -> list[str]:
         """What to tell the user: what was written, and how it scored."""
         written, selection, label = self.submission, self.selection, self.board.metric.label
-        threshold = "" if written.threshold is None else f", as 0/1 at a threshold of {written.threshold:.4f}"
+        threshold = "" if written.threshold is None else f", as labels at a threshold of {written.threshold:.4f}"
         single = f"{label} {selection.single_score:.5f}"
         scored = f"Cross-validated {single}."
         if selection.blend:
             name = self.board.name_of(selection.best_single)
             scored = f"Cross-fitted {label} {selection.score:.5f}; the best single trial, {name}, has {single}."
+        if self.layout.has_chances and not self.layout.header:
+            threshold += f", as the probabilities of {', '.join(self.board.study.task.words)}"
         return [f"Wrote {written.file}: {written.rows:,} rows from {made_of(written)}{threshold}.", scored]
 
 
@@ -81,39 +85,42 @@ def submit(
     study's own test file. `force` lets the submission replace a file that is not ours.
     """
     board, reporter = leaderboard(workspace, study, across=across), options.reporter
-    named = [find_trial(workspace, board.study, name) for name in trials]
+    named, task = [find_trial(workspace, board.study, name) for name in trials], board.study.task
     outputs = Outputs(workspace, force, [*filter(None, (late.path, late.sample))] if late else [])
+    if out:
+        outputs.check_place(out)
     if late is None:
         StudyNow(workspace, board.study).require(["train", "test", "sample_submission"], reporter)
         selection = choose(workspace, board, named, blend, references=references)
         layout = workspace.artifacts.submission_format(board.study.format_key or "")
-        predictions = [test_probabilities(workspace.artifacts, trial) for trial, _ in selection.members]
+        predictions = [test_predictions(workspace.artifacts, task, trial) for trial, _ in selection.members]
     else:
         from gaic_lab.lab import late as scoring  # Only these two import torch.
         from gaic_lab.lab.models import NeededModels
 
-        for path in filter(None, _places(out, zipped) if out else ()):
-            outputs.check(path)
         pairs, layout = scoring.read_late(workspace, board.study, late, reporter)
+        if out:  # A refusal should come before the work.
+            form_for(out, layout.form)
+            for path in places(out, zipped):
+                outputs.check(path)
         obstacle = NeededModels(workspace).obstacle
         selection = choose(workspace, board, named, blend, late=True, obstacle=obstacle)
         predictions = scoring.score_late(workspace, [one for one, _ in selection.members], late.path, pairs, options)
 
-    answers, warnings = selection.answers(predictions)
-    content = digest(layout.key, answers)
+    blended, answers, warnings = selection.answers(predictions)
+
+    content, usual = digest(layout.lines_key, blended if layout.has_chances else answers), layout.form or Form()
     kind = f"blend-{selection.blend.method}" if selection.blend else f"trial-{selection.members[0][0].name}"
-    path = out or workspace.submissions / f"{board.study.name}-{kind}-{content[:6]}.csv"
-    plain, archive = _places(path, zipped)
-    text = layout.render(answers, "\t" if path.suffix.lower() == ".tsv" else ",")
-    files = {plain: text} if plain else {}
-    if archive:
-        files[archive] = _zipped((plain or archive.with_suffix(".csv")).name, text)
+    path = out or workspace.submissions / f"{board.study.name}-{kind}-{content[:6]}{usual.suffix}"
+    files = submission_files(path, zipped, layout, layout.columns(task, blended, answers))
     outputs.write(files)
+    if layout.form and len(layout.fills) > 1 and (own := form_for(path, usual).kind) != usual.kind:
+        warnings.append(f"{path.name} is {own}, as its suffix asks, but the sample submission is {usual.kind}.")
     for warning in (*selection.warnings, *warnings):
         reporter.warn(warning)
-    check_sample(layout, board.metric, reporter)
-    logged = _log(workspace, selection, archive or path, content, len(answers), late.path if late else None)
-    return Submitted(board, selection, logged)
+    check_sample(layout, task, board.metric, reporter)
+    logged = _log(workspace, selection, list(files)[-1], content, len(answers), late.path if late else None)
+    return Submitted(board, selection, logged, layout)
 
 
 def submit_best(workspace: Workspace, board: Leaderboard, options: Options) -> None:
@@ -121,19 +128,6 @@ def submit_best(workspace: Workspace, board: Leaderboard, options: Options) -> N
     if can_submit(board):
         with faults_in("the study has run, but `gaic-lab submit` must write its submission"):
             options.reporter.say(submit(workspace, board.study.name, [], options, references=True).summary()[0])
-
-
-def _places(out: Path, zipped: bool) -> tuple[Path | None, Path | None]:
-    """Where the submission goes, and where its archive goes. A name that ends in .zip asks for the archive alone."""
-    if out.suffix.lower() == ".zip":
-        return None, out
-    return out, out.with_suffix(".zip") if zipped and out.name else None
-
-
-def _zipped(name: str, content: bytes) -> bytes:
-    with ZipFile(packed := io.BytesIO(), "w", ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
-    return packed.getvalue()
 
 
 def _log(

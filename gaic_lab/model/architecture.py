@@ -10,6 +10,7 @@ from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.encoder import Encoder, PackedEncoder, Shape
 from gaic_lab.model.matcher import Activation, Matcher, Objective, PairHead
+from gaic_lab.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ class Architecture:
         pooling, activation = (head.pooling, head.activation) if head else ("cls", "tanh")
         return cls(body, words, model.objective, pooling, activation, dropout, model.marks is not None)
 
-    def build(self, vocabulary: Vocabulary) -> Matcher:
+    def build(self, vocabulary: Vocabulary, task: Task) -> Matcher:
         """A model whose weights are yet to be loaded."""
         encoder: Encoder
         if isinstance(self.encoder, Shape):
@@ -47,5 +48,5 @@ class Architecture:
             words.weight = nn.Parameter(words.weight.new_empty(self.word_vectors, words.embedding_dim))
             words.num_embeddings = self.word_vectors
         classifies = self.objective == "classify"
-        head = PairHead(encoder.hidden, self.pooling, self.dropout, self.activation) if classifies else None
+        head = PairHead(encoder.hidden, self.pooling, self.dropout, self.activation, task) if classifies else None
         return Matcher(encoder, vocabulary, self.objective, head, self.shared_mark)

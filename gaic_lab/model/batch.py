@@ -35,7 +35,7 @@ class Batch(NamedTuple):
     first: Tensor  # [B] each pair's [CLS]
     masked: Tensor  # [M] the tokens that MLM predicts
     answers: Tensor  # [M] what they were, or IGNORED
-    targets: Tensor  # [B] the probability of a match
+    targets: Tensor  # [B, *task.shape] what the model should predict
     weights: Tensor  # [B] 0 for an unlabelled pair
 
 
@@ -93,7 +93,7 @@ class Packer:
             first=torch.from_numpy(np.cumsum(lengths) - lengths),
             masked=padded(masked, reads, 0),
             answers=padded(None if answers is None else self._vocabulary.rows(answers), reads, IGNORED),
-            targets=padded(targets, pairs, 0.0),
+            targets=torch.zeros(pairs) if targets is None else torch.tensor(targets, dtype=torch.float32),
             weights=padded(weights, pairs, 0.0),
         )
 

@@ -15,6 +15,8 @@ from gaic_lab.model.matcher import MARKS, Activation, Matcher, Objective, PairHe
 from gaic_lab.model.names import TOKEN_HEADS, TOKEN_TYPES, bert_names, token_head_names
 from gaic_lab.model.tokenizer import load_tokenizer, rows_by_frequency
 from gaic_lab.spec.settings import Model
+from gaic_lab.tasks.binary import BINARY
+from gaic_lab.tasks.task import Task
 
 NEZHA_DISTANCE = 64
 _STD = 0.02
@@ -28,11 +30,13 @@ _POOLER_ACTIVATIONS: dict[str, Activation] = {
 }
 
 
-def build_model(settings: Model, base: Base | None, corpus: Corpus, objective: Objective, pooling: str) -> Matcher:
+def build_model(
+    settings: Model, base: Base | None, corpus: Corpus, objective: Objective, pooling: str, task: Task = BINARY
+) -> Matcher:
     """A model to train, from scratch or from `base`. New weights are drawn from torch's global generator."""
     encoder = _encoder(settings, base, corpus)
     activation = _POOLER_ACTIVATIONS.get(base.architecture if base else "", "tanh")
-    head = PairHead(encoder.hidden, pooling, settings.dropout, activation) if objective == "classify" else None
+    head = PairHead(encoder.hidden, pooling, settings.dropout, activation, task) if objective == "classify" else None
     model = Matcher(encoder, corpus.vocabulary, objective, head, settings.shared_mark)
     for part in model.children():
         if part is not encoder or base is None:

@@ -15,8 +15,9 @@ CORPUS_VERSION = 1
 """Part of a corpus's key. Raise it, with CORE_VERSION, when the same pairs come to give other tokens."""
 
 
-def reads_ids(texts: Texts, settings: Tokenising) -> bool:
-    return settings.tokens == "ids" if settings.tokens else texts.are_ids
+def reads_ids(texts: Texts, settings: Tokenising, base: Base | None) -> bool:
+    """Whether the sentences are split at spaces alone. From scratch, a token such as `W104` is a plain word."""
+    return settings.tokens == "ids" if settings.tokens else texts.are_ids if base else texts.are_numbers
 
 
 def longest_pair(settings: Tokenising, base: Base | None) -> int:
@@ -26,7 +27,7 @@ def longest_pair(settings: Tokenising, base: Base | None) -> int:
 
 def build_corpus(texts: Texts, settings: Tokenising, base: Base | None, *, lowercase: bool = False) -> Corpus:
     """Tokenise the pairs: plain text on a pretrained base with the base's tokenizer, and all else with our own."""
-    ids = reads_ids(texts, settings)
+    ids = reads_ids(texts, settings, base)
     if base is not None and not ids:
         vocabulary = replace(own_vocabulary(base), lowercase=lowercase)
         tokens, lengths = encode(TokenizerFiles.of(base).load(lowercase), texts.sentences)

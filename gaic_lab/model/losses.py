@@ -3,7 +3,6 @@
 from typing import Any
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from gaic_lab.model.batch import IGNORED, Batch
@@ -30,10 +29,10 @@ class _CrossEntropy(torch.autograd.Function):
 
 
 def supervised_loss(logits: Logits, batch: Batch) -> Tensor:
-    """Cross-entropy, as a mean over every target: labelled pairs and masked tokens alike."""
+    """The loss, as a mean over every target: labelled pairs and masked tokens alike."""
     losses, counts = [], []
     if logits.pairs is not None:
-        losses.append(F.binary_cross_entropy_with_logits(logits.pairs, batch.targets, batch.weights, reduction="sum"))
+        losses.append(logits.task.loss(logits.pairs, batch.targets, batch.weights))
         counts.append((batch.weights > 0).sum())
     if logits.tokens is not None:
         losses.append(_CrossEntropy.apply(logits.tokens, batch.answers))
@@ -44,8 +43,7 @@ def supervised_loss(logits: Logits, batch: Batch) -> Tensor:
 def divergence(reference: Logits, other: Logits, batch: Batch) -> Tensor:
     """KL(reference ‖ other) in fp32, as a mean over the pairs or, in pretraining, over the masked tokens."""
     if reference.pairs is not None and other.pairs is not None:
-        p, q = reference.pairs, other.pairs
-        return (F.softplus(q) - F.softplus(p) - p.sigmoid() * (q - p)).mean()
+        return other.task.divergence(reference.pairs, other.pairs).mean()
     assert reference.tokens is not None and other.tokens is not None
     p, q = reference.tokens.float().log_softmax(-1), other.tokens.float().log_softmax(-1)
     real = batch.answers != IGNORED

@@ -12,10 +12,14 @@ from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.model.batch import Batch, sum_by_pair
 from gaic_lab.model.dropout import dropout
 from gaic_lab.model.encoder import Encoder
+from gaic_lab.tasks.binary import BINARY
+from gaic_lab.tasks.task import Task
 
 Objective = Literal["mlm", "classify", "joint"]
 Activation = Literal["tanh", "relu", "gelu"]
 MARKS = 3
+JOINT_TASKS = (BINARY.name,)
+"""The tasks that the joint objective's no and yes tokens can answer."""
 
 _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {"tanh": torch.tanh, "relu": F.relu, "gelu": F.gelu}
 
@@ -23,8 +27,13 @@ _ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {"tanh": torch.tanh
 class Logits(NamedTuple):
     """The outputs of a model's heads."""
 
-    pairs: Tensor | None  # [B] the log-odds of a match, always in fp32
+    pairs: Tensor | None  # [B, *task.shape] the task's outputs, always in fp32
     tokens: Tensor | None  # [M, vocabulary]
+    task: Task = BINARY
+
+    def detach(self) -> "Logits":
+        pairs, tokens = (x if x is None else x.detach() for x in (self.pairs, self.tokens))
+        return Logits(pairs, tokens, self.task)
 
 
 class TokenHead(nn.Module):
@@ -41,13 +50,13 @@ class TokenHead(nn.Module):
 
 
 class PairHead(nn.Module):
-    """BERT's pooler and a classifier with one logit."""
+    """BERT's pooler, and a layer that gives the task's outputs."""
 
-    def __init__(self, hidden: int, pooling: str, rate: float, activation: Activation) -> None:
+    def __init__(self, hidden: int, pooling: str, rate: float, activation: Activation, task: Task) -> None:
         super().__init__()
-        self.pooling, self.rate, self.activation = pooling, rate, activation
+        self.pooling, self.rate, self.activation, self.task = pooling, rate, activation, task
         self.dense = nn.Linear(hidden * (2 if pooling == "difference" else 1), hidden)
-        self.out = nn.Linear(hidden, 1)
+        self.out = nn.Linear(hidden, task.outputs)
 
     def forward(self, x: Tensor, batch: Batch) -> Tensor:
         if self.pooling != "cls":
@@ -57,7 +66,9 @@ class PairHead(nn.Module):
                 unshared = batch.unshared[:, None]
                 pooled.append(sum_by_pair(x * unshared, batch)[:-1] * (sum_by_pair(unshared, batch)[:-1] + 1).rsqrt())
             x = torch.cat(pooled, dim=1)
-        return self.out(dropout(_ACTIVATIONS[self.activation](self.dense(x)), self.rate * self.training))[:, 0]
+        x = self.out(dropout(_ACTIVATIONS[self.activation](self.dense(x)), self.rate * self.training))
+        task, x = self.task, x.view(-1, *self.task.shape)
+        return x if (task.scale, task.centre) == (1, 0) else x * task.scale + task.centre
 
 
 class Matcher(nn.Module):
@@ -70,6 +81,7 @@ class Matcher(nn.Module):
         self.encoder, self.pair_head, self.objective = encoder, pair_head, objective
         self.token_head = None if objective == "classify" else TokenHead(encoder)
         self.marks = nn.Embedding(MARKS, encoder.words.embedding_dim) if mark else None
+        self.task = pair_head.task if pair_head else BINARY
         self._no, self._yes = vocabulary.no, vocabulary.yes
 
     def embed(self, batch: Batch) -> Tensor:
@@ -100,7 +112,7 @@ class Matcher(nn.Module):
                 pairs = pairs + bias[self._yes] - bias[self._no]
         if self.token_head is not None and len(batch.masked):
             tokens = F.linear(self.token_head(hidden[count:]), words, self.token_head.bias)
-        return Logits(pairs, tokens)
+        return Logits(pairs, tokens, self.task)
 
     def layers_above(self, name: str) -> int | None:
         """How far below the heads the named parameter lies; None for word vectors and marks."""

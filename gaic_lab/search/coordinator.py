@@ -115,7 +115,7 @@ class Coordinator:
 
         Folds are scored in order, however they finish, so that a trial is always pruned at the same point.
         """
-        trial, plan = running.trial, running.plan
+        trial, plan, study = running.trial, running.plan, self.recorder.study
         if any(rival.state == "running" for rival in running.rivals):
             return
         for fold in running.folds_left:
@@ -132,7 +132,7 @@ class Coordinator:
                 return
             if not running.folds_left:
                 self.recorder.close(trial, "reference" if trial.is_reference else "complete")
-            elif trails(trial, running.rivals, self.recorder.study.metric):
+            elif trails(trial, running.rivals, study.task.without_threshold(study.metric)):
                 self.recorder.close(trial, "pruned", "it trails the earlier trials on these folds")
             else:
                 self.recorder.save(trial)

@@ -5,7 +5,7 @@ from datetime import datetime
 from functools import cache
 from importlib.metadata import version
 
-from gaic_lab.analysis.predictions import OutOfFold
+from gaic_lab.analysis.predictions import OutOfFold, fold_record
 from gaic_lab.data.result import Result
 from gaic_lab.data.split import Split
 from gaic_lab.execution.plan import Plan
@@ -15,9 +15,8 @@ from gaic_lab.store.artifacts import LostArtifactError
 from gaic_lab.store.edits import next_number
 from gaic_lab.store.queries import in_detail
 from gaic_lab.store.sources import record_sources
-from gaic_lab.store.tables import REFERENCES, FoldResult, Origin, State, Study, Trial
+from gaic_lab.store.tables import REFERENCES, Origin, State, Study, Trial
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.tasks.binary import auc
 
 
 @cache
@@ -54,33 +53,30 @@ class TrialRecorder:
     def reopen(self, trial: Trial, plan: Plan) -> None:
         """Have a trial scored anew, fold by fold. Its finished jobs are still there, so that takes no training."""
         trial.state, trial.failure, trial.retry, trial.finished = "running", "", False, None
-        trial.fold_results, trial.scores, trial.identity, trial.jobs = [], {}, plan.identity, plan.roles
+        trial.fold_results, trial.folds, trial.scores = [], [], {}
+        trial.identity, trial.jobs = plan.identity, plan.roles
         self.save(trial)
 
     def add_fold(self, trial: Trial, plan: Plan, fold: int) -> None:
         """Score a finished fold and add it to the trial in memory. `save` or `close` writes it."""
-        artifacts, labels = self.workspace.artifacts, self._split.labels[self._split.rows[fold]]
         fold_results = []
         for seed, job in plan.folds[fold].items():
-            result = artifacts.result(job.key)
-            aucs = [auc(labels, scores) for scores in result.epochs]
-            fold_result = FoldResult(fold=fold, seed=seed, job=job.key, auc=aucs[-1], aucs=aucs, losses=result.losses)
-            fold_result.report, fold_result.seconds = result.report, self._cost(job, len(plan.folds))
+            fold_result = fold_record(self._split, fold, seed, job.key, self.workspace.artifacts.result(job.key))
+            fold_result.seconds = self._cost(job, len(plan.folds))
             fold_result.pretraining = job.starts_from.key if job.starts_from else None
             fold_results.append(fold_result)
         if start := plan.jobs[0].starts_from:
             trial.pretraining_losses = self._upstream(start).losses
         trial.fold_results.extend(fold_results)
         try:
-            trial.scores = OutOfFold.load(artifacts, trial, self._split).all_scores()
+            OutOfFold.load(self.workspace.artifacts, trial, self._split).write_scores(trial)
         except LostArtifactError:
             del trial.fold_results[-len(fold_results) :]
             raise
-        done = {fold_result.fold for fold_result in trial.fold_results}
-        behind = {key: job for f in done for own in plan.folds[f].values() for key, job in own.lineage().items()}
+        behind = {key: job for f in trial.folds for own in plan.folds[f].values() for key, job in own.lineage().items()}
         trial.seconds = sum(self._upstream(job).seconds for job in behind.values())
-        aucs = [fold_result.auc for fold_result in fold_results]
-        self.log(trial, f"fold {fold}: AUC {sum(aucs) / len(aucs):.5f}")
+        metric = self._split.task.without_threshold(self.study.metric)
+        self.log(trial, f"fold {fold}: {metric.label} {trial.by_fold(metric)[fold]:.5f}")
 
     def _upstream(self, job: Job) -> Result:
         """A job's result, or an empty one if it is lost: its time and losses are not worth training again for."""

@@ -1,5 +1,7 @@
 """The state of a study's search: which stored trials count towards it, and which trial starts next."""
 
+from dataclasses import replace
+
 from gaic_lab.errors import InputError
 from gaic_lab.execution.dispatcher import Dispatcher
 from gaic_lab.execution.plan import Plan
@@ -10,9 +12,8 @@ from gaic_lab.search.proposals import candidates
 from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.study import StudyOutline
-from gaic_lab.store.queries import load_trials
+from gaic_lab.store.queries import load_trials, ranked
 from gaic_lab.store.tables import Origin, Trial
-from gaic_lab.tasks.metrics import AUC
 
 
 class Search:
@@ -32,6 +33,8 @@ class Search:
         """Whether every recipe of the space has been tried."""
         self.notices: list[str] = []
         """What the user should be told about the stored trials, once `resume` has looked at them."""
+        self.lacking_folds: list[Trial] = []
+        """The complete trials that have yet to run folds which were added since, the best first."""
         self._older: list[list[str]] = []
         self._identities: dict[str, str | None] = {}
         self._tried: set[str | None] = {None}
@@ -91,7 +94,7 @@ class Search:
                 "They still count; `gaic-lab study try --from N` runs one again."
             )
         resumed = []
-        wanted: list[Origin] = ["lexical"] if study.metric == AUC else ["lexical", "constant"]
+        wanted: list[Origin] = ["lexical"] if study.metric.is_relative else ["lexical", "constant"]
         for name in wanted:
             if not any(trial.origin == name for trial in current):
                 plan = self._planner.reference(name, self._file.data)
@@ -104,24 +107,34 @@ class Search:
                 goes_on = trial.id in counted or trial.is_reference
             else:
                 goes_on = not all(workspace.artifacts.is_whole("results", one.job) for one in trial.fold_results)
+                goes_on |= trial.is_reference and self._lacks_folds(trial)
             if goes_on and (running := self._revive(trial)):
                 resumed.append(running)
             elif trial.state == "running":
                 self._recorder.stop(trial)
+        self.lacking_folds = ranked(filter(self._lacks_folds, self.trials), study.metric)
         return resumed
+
+    def _lacks_folds(self, trial: Trial) -> bool:
+        return trial.is_whole and not {*self._planner.parts} <= {*trial.folds}
 
     def _add(self, trial: Trial, params: Params) -> None:
         self.trials.append(trial)
+        trial.ranked_on = frozenset(self._planner.parts)
         self._tried.add(self._identity(params))
 
     def _revive(self, trial: Trial) -> RunningTrial | None:
         """Start the trial again, unless the code or the base that it ran with can no longer be had."""
         planner = self._planner
         try:
-            plan = planner.replan(trial) if trial.has_recipe else planner.reference(trial.name, self._file.data)
+            plan = (
+                planner.replan(trial)
+                if trial.has_recipe
+                else planner.reference(trial.name, self._file.data, trial.folds)
+            )
         except InputError as error:
             self.notices.append(
-                f"Trial {trial.name} is unfinished or has lost its predictions, and cannot go on: {error}. "
+                f"Trial {trial.name} lacks folds or has lost its predictions, and cannot go on: {error}. "
                 f"`gaic-lab study drop {self._study.name} {trial.name}` removes it."
             )
             return None
@@ -133,6 +146,11 @@ class Search:
 
         `early` lets it start before its history has ended, if its recipe does not depend on that history.
         """
+        while self.lacking_folds:  # A few at a time, so that the others can be submitted if the time runs out.
+            if sum(trial.state == "running" for trial in self.trials) >= self._lag and not early:
+                return None
+            if running := self._revive(self.lacking_folds.pop(0)):
+                return replace(running, rivals=[])
         file, index = self._file, len(self.trials)
         history = self._history(index)
         unsettled = any(trial.state == "running" for trial in history)

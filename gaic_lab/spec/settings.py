@@ -34,6 +34,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 PathName = Annotated[str, Field(min_length=1), AfterValidator(_plain_path)]
 Paths = Annotated[list[PathName], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Precision = Literal["fp32", "bf16", "fp16"]
+TaskName = Literal["binary", "multiclass", "regression"]
+MetricName = Literal["auc", "log_loss", "accuracy", "f1", "macro_f1", "pearson", "spearman", "rmse"]
 
 
 class Settings(BaseModel):
@@ -73,16 +75,30 @@ class Columns(Settings):
     b: str | Count | None = None
     """The second text."""
     label: str | Count | None = None
-    """The 0/1 label."""
+    """The label."""
     id: str | Count | None = None
     """The test rows' id."""
+    group: str | Count | None = None
+    """A value, such as a query's id, whose rows stay in one fold."""
+    weight: str | Count | None = None
+    """The row's weight in the loss."""
+
+
+class Lookup(Settings):
+    """A table of texts, into which the pairs hold keys."""
+
+    file: PathName
+    key: str | Count | None = None
+    """The column of the keys. By default, the first."""
+    text: str | Count | None = None
+    """The column of the texts. By default, the only other."""
 
 
 class ReadingSettings(Settings):
     """How to read a file whose form cannot be inferred."""
 
     columns: Columns = Columns()
-    """`{ a = …, b = …, label = …, id = … }` or a list in that order: names, or numbers from 1."""
+    """`{ a = …, b = …, label = …, id = …, group = …, weight = … }` or a list in that order: names or numbers from 1."""
     header: bool | None = None
     """Whether the first row names the columns."""
     test_header: bool | None = None
@@ -91,6 +107,18 @@ class ReadingSettings(Settings):
     """The encoding of the files that are neither UTF-8 nor UTF-16, such as `gb18030` or `cp1252`."""
     fold_column: str | Count | None = None
     """The train file's column that holds your own folds."""
+    lookup: Lookup | None = None
+    """`{ file = …, key = …, text = … }`: the table of texts, where the pairs hold keys into one."""
+    task: TaskName | None = None
+    """`binary`, `multiclass` or `regression`. Inferred from the labels and the metric when left out."""
+    positive: str | bool | int | float | None = None
+    """Which of two labels is the match, where they do not say so themselves."""
+
+    @field_validator("lookup", mode="before")
+    @classmethod
+    def _lookup(cls, value: Any) -> Lookup:
+        value = {"file": value} if isinstance(value, str) else value
+        return value if isinstance(value, Lookup) else Lookup.parse(value, "data.lookup")
 
     @field_validator("columns", mode="before")
     @classmethod
@@ -120,23 +148,31 @@ class Tokenising(Settings):
     """Rarer tokens share the unknown token's embedding."""
 
 
-class DataSettings(Tokenising, ReadingSettings):
+class FileSettings(Tokenising, ReadingSettings):
+    """The `data` settings that apply to a single file."""
+
+
+class DataSettings(FileSettings):
     """The study file's `[data]` table."""
 
     train: Annotated[Paths, Field(min_length=1)]
     """The labelled file, or a list of them."""
+    valid: PathName | None = None
+    """The contest's dev file: validate on it instead of on folds."""
+    extra: Paths = []
+    """More labelled files, which train and never validate."""
     test: PathName | None = None
     """The file to predict."""
     unlabelled: Paths = []
     """More pair files, for pretraining and the tricks that need no labels."""
     sample_submission: PathName | None = None
-    """The contest's example, whose header and order the submission follows."""
+    """The contest's example, whose form the submission follows."""
     folds: Annotated[int, Field(ge=2, le=100)] = 5
     """The number of folds."""
     holdout: Annotated[float, Field(gt=0, le=0.5)] | None = None
     """Validate once, on this share of the rows, instead of on folds."""
     only_folds: Annotated[list[int], Field(min_length=1)] | None = None
-    """Run just these folds, counted from 0."""
+    """Run just these folds, counted from 0. More can be added later."""
     split: Literal["grouped", "stratified"] = "grouped"
     """`grouped` keeps pairs that share a sentence in one fold; `stratified` only balances the labels."""
     fold_seed: Seed = 0
@@ -144,12 +180,21 @@ class DataSettings(Tokenising, ReadingSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        ways = sorted(self.model_fields_set & {"folds", "holdout", "fold_column"})
-        if self.holdout and len(ways) > 1:
+        ways = sorted(self.model_fields_set & {"folds", "holdout", "fold_column", "valid"})
+        if (self.holdout or self.valid) and len(ways) > 1:
             raise ValueError(f"{' and '.join(ways)} each define the split; keep one")
         if self.sample_submission and not self.test:
             raise ValueError("sample_submission needs a test file")
         return self
+
+    def files(self, kind: str) -> list[str]:
+        """The files that one setting names."""
+        named = getattr(self, kind)
+        return [named.file] if isinstance(named, Lookup) else [named] if isinstance(named, str) else named or []
+
+
+DATA_FILES = ("train", "valid", "extra", "unlabelled", "test", "sample_submission", "lookup")
+"""The `data` settings that name files."""
 
 
 class Model(Settings):
@@ -230,7 +275,7 @@ class Finetune(Stage):
     """The study file's `[finetune]` table."""
 
     objective: Literal["classify", "joint"] = "classify"
-    """A classifier, or MLM with a no/yes token at `[CLS]` in one stage."""
+    """A head on the pair or, for a binary task, MLM with a no/yes token at `[CLS]` in one stage."""
     pooling: Literal["cls", "mean", "difference"] = "cls"
     """What the classifier reads: `[CLS]`, the tokens' mean, or that mean and the unshared tokens' sum."""
 
@@ -244,8 +289,8 @@ class Search(Settings):
     """Stop a trial between folds when it trails the others on those folds."""
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     """Train each recipe under this many seeds."""
-    metric: Literal["auc", "log_loss", "accuracy", "f1"] = "auc"
-    """What the contest scores. `accuracy` and `f1` submit hard labels."""
+    metric: MetricName | None = None
+    """What the contest scores. By default, `auc`, `accuracy` or `pearson`, [by the task](tasks.md)."""
     minutes: Positive | None = None
     """A time budget for each run."""
     keep: Annotated[int, Field(ge=0)] = 3

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, Self
 
 from pydantic import model_validator
@@ -137,6 +138,12 @@ class Space:
                     yield from extend(params | {keys[0]: value}, keys[1:])
 
         return extend(dict(self.fixed), list(self.dimensions))
+
+    def count(self, most: int) -> int:
+        """The number of points, or `most` if there are more."""
+        if any(isinstance(dimension, Range) and not dimension.whole for dimension in self.dimensions.values()):
+            return most
+        return len(list(islice(self.points(), most)))
 
     def nearest(self, params: Mapping[str, Any]) -> Params:
         """The point that agrees with `params` wherever this space allows it."""

@@ -15,7 +15,7 @@ from gaic_lab.errors import InputError, faults_in, suggest
 from gaic_lab.files import read_text
 from gaic_lab.spec.params import Params, is_path, is_switch
 from gaic_lab.spec.recipe import Recipe, T, idle_because
-from gaic_lab.spec.settings import DataSettings, Precision, Search, Seed, Settings, Tokenising
+from gaic_lab.spec.settings import DATA_FILES, DataSettings, Precision, Search, Seed, Settings, Tokenising
 from gaic_lab.spec.space import DECIDING, Range, Space
 
 _SEARCHABLE = ("model", "pretrain", "finetune", "tricks")
@@ -63,8 +63,7 @@ class StudyOutline:
     @property
     def data_paths(self) -> list[Path]:
         """The data files that it names."""
-        names = [*self.data.train, *self.data.unlabelled, self.data.test, self.data.sample_submission]
-        return [self.folder / name for name in names if name]
+        return [self.folder / name for kind in DATA_FILES for name in self.data.files(kind)]
 
     @property
     def recipe_paths(self) -> list[Path]:

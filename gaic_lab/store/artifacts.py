@@ -10,16 +10,17 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from gaic_lab.arrays import LogOdds
+from gaic_lab.arrays import Outputs
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.dataset import Dataset
 from gaic_lab.data.result import Result
-from gaic_lab.data.split import Split
+from gaic_lab.data.split import RowDetails, Split
 from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.data.texts import Texts
 from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.errors import RunError
 from gaic_lab.files import written_whole
+from gaic_lab.tasks.choice import restore_task
 
 FORMATS = {
     "results": ".npz",
@@ -73,8 +74,8 @@ class Artifacts:
         with self._open("results", key) as file:
             return Result(np.concatenate([file["earlier"], file["valid"][None]]), file["test"], **_facts(file))
 
-    def scores(self, key: str, rows: str) -> LogOdds:
-        """Just the `valid` or the `test` log-odds of a result."""
+    def scores(self, key: str, rows: str) -> Outputs:
+        """Just the `valid` or the `test` outputs of a result."""
         with self._open("results", key) as file:
             return file[rows]
 
@@ -82,6 +83,8 @@ class Artifacts:
         texts, split = dataset.texts, dataset.split
         facts = {"sentences": texts.sentences, "train_rows": texts.train_rows, "test_rows": texts.test_rows}
         arrays = {"pairs": texts.pairs, "labels": split.labels, "folds": split.folds, "groups": split.groups}
+        task = np.frombuffer(json.dumps(split.task.record()).encode(), dtype=np.uint8)
+        arrays |= {"task": task, **split.details.given}
         self._save("data", dataset.key, facts, between_clusters=split.between_clusters, **arrays)
 
     def texts(self, key: str) -> Texts:
@@ -90,15 +93,16 @@ class Artifacts:
 
     def split(self, key: str) -> Split:
         with self._open("data", key) as file:
-            return Split(file["labels"], file["folds"], file["groups"], bool(file.get("between_clusters", False)))
+            task = restore_task(json.loads(file["task"].tobytes()) if "task" in file else {})
+            details, between = RowDetails(*map(file.get, RowDetails._fields)), bool(file.get("between_clusters"))
+            return Split(file["labels"], file["folds"], file["groups"], between, task, details)
 
     def save_format(self, layout: SubmissionFormat) -> None:
-        facts = {"header": layout.header, "ids": layout.ids, "whole_numbers": layout.whole_numbers}
-        self._save("forms", layout.key, facts, order=layout.order)
+        self._save("forms", layout.key, layout.facts, order=layout.order)
 
     def submission_format(self, key: str) -> SubmissionFormat:
         with self._open("forms", key) as file:
-            return SubmissionFormat(order=file["order"], **_facts(file))
+            return SubmissionFormat.restore(_facts(file), file["order"])
 
     def save_corpus(self, key: str, corpus: Corpus) -> None:
         facts = {name: getattr(corpus, name) for name in ("train_rows", "test_rows", "max_length")}

@@ -36,7 +36,7 @@ def set_public_score(workspace: Workspace, name: str | int, score: float) -> Sub
     """Record a public score. `name` is the submission's number in the log, its file, or `last`."""
     submission = _find_submission(workspace, str(name))
     metric = METRICS[submission.metric_name]
-    if not (math.isfinite(score) and 0 <= score <= metric.highest):
+    if not (math.isfinite(score) and metric.lowest <= score <= metric.highest):
         hint = f"; for {score:g} %, give {score / 100:g}" if 1 < score <= 100 else ""
         raise InputError(f"{score:g} is not a possible {metric.label}{hint}")
     with workspace.session() as session:

@@ -16,6 +16,8 @@ from gaic_lab.store.queries import studies
 from gaic_lab.store.tables import Output
 from gaic_lab.store.workspace import Workspace
 
+_WORKBOOK_DATES = "docProps/core.xml"
+
 
 @dataclass(frozen=True)
 class Outputs:
@@ -27,18 +29,22 @@ class Outputs:
     also_read: Sequence[Path] = ()
     """The files that this command reads, besides the studies' own."""
 
-    def check(self, path: Path, content: bytes | None = None) -> None:
-        """Refuse a place where writing `content` would destroy something."""
+    def check_place(self, path: Path) -> None:
+        """Refuse a place that not even `force` may write to."""
         workspace, target = self.workspace, path.resolve()
         read = chain(self.also_read, _study_files(workspace))
         if target.is_relative_to(workspace.database.parent.resolve()) or (target.exists() and _is_among(target, read)):
             raise InputError(f"{path}: gaic-lab reads that file, so it will not overwrite it")
         if (path.exists() and not path.is_file()) or any(parent.is_file() for parent in target.parents):
             raise InputError(f"{path}: not a place for a file")
+
+    def check(self, path: Path, content: bytes | None = None) -> None:
+        """Refuse a place where writing `content` would destroy something."""
+        self.check_place(path)
         if self.force or not path.exists():
             return
-        with workspace.session() as session:
-            ours = session.get(Output, workspace.shorten(path))
+        with self.workspace.session() as session:
+            ours = session.get(Output, self.workspace.shorten(path))
         if _fingerprint(path.read_bytes()) not in (ours and ours.digest, content and _fingerprint(content)):
             why = "has been changed since gaic-lab wrote it" if ours else "exists, and gaic-lab did not write it"
             raise InputError(f"{path} {why}; choose another name, or overwrite it with --force")
@@ -72,5 +78,6 @@ def _study_files(workspace: Workspace) -> Iterator[Path]:
 def _fingerprint(content: bytes) -> str:
     """A digest of a file. An archive counts by its members, since their dates differ each time."""
     with suppress(BadZipFile), ZipFile(io.BytesIO(content)) as archive:
-        return digest([(member.filename, member.file_size, member.CRC) for member in archive.infolist()])
+        members = [member for member in archive.infolist() if member.filename != _WORKBOOK_DATES]
+        return digest([(member.filename, member.file_size, member.CRC) for member in members])
     return digest(content)

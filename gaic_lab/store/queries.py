@@ -117,10 +117,25 @@ class Leaderboard:
     trials: list[Trial]
     earlier: int
     """How many of the study's trials ran on other data or folds, and so are left out."""
+    folds: list[int]
+    """The folds that the trials are ranked on: those of the study's that all the complete ones have run."""
 
     @property
     def metric(self) -> Metric:
         return self.study.metric
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The metrics to show: the study's, and beside it the AUC where the task has one."""
+        has_auc = self.metric != AUC and any(AUC.name in trial.scores for trial in self.trials)
+        return [self.metric, AUC] if has_auc else [self.metric]
+
+    @property
+    def note(self) -> str:
+        """A sentence that says which folds the ranking is on, where some trials have run more."""
+        if all(trial.folds == self.folds for trial in self.complete):
+            return ""
+        return f"The scores are those of fold(s) {', '.join(map(str, self.folds))}, which every complete trial has run."
 
     @property
     def complete(self) -> list[Trial]:
@@ -142,7 +157,20 @@ def leaderboard(workspace: Workspace, name: str | None = None, *, across: bool =
     trials = load_trials(workspace, on_same_folds(study), reference, *([] if across else [own]))
     with workspace.session() as session:
         earlier = session.scalar(select(func.count()).where(own, ~on_same_folds(study), Trial.number >= 0))
-    return Leaderboard(study, ranked(trials, study.metric), earlier or 0)
+    folds = common_folds([trial for trial in trials if trial.is_whole], study.folds)
+    kept = [trial for trial in trials if not trial.is_whole or trial.folds == folds or {*folds} <= {*trial.folds}]
+    for trial in kept:
+        if trial.folds != folds[: len(trial.folds)]:
+            trial.ranked_on = frozenset(folds)
+    return Leaderboard(study, ranked(kept, study.metric), (earlier or 0) + len(trials) - len(kept), folds)
+
+
+def common_folds(trials: Iterable[Trial], wanted: Sequence[int]) -> list[int]:
+    """The `wanted` folds that all the trials have run. A trial that would leave none has no say."""
+    common = set(wanted)
+    for own in sorted({tuple(trial.folds) for trial in trials}, key=lambda own: (-len({*wanted} & {*own}), own)):
+        common = common.intersection(own) or common
+    return sorted(common)
 
 
 def trial_record(trial: Trial, metric: Metric) -> dict[str, Any]:
@@ -151,9 +179,11 @@ def trial_record(trial: Trial, metric: Metric) -> dict[str, Any]:
         "trial": trial.number,
         "state": trial.state,
         "auc": trial.score(AUC),
-        "fold_aucs": trial.fold_scores(AUC),
+        "fold_aucs": trial.fold_scores(AUC) if AUC.name in trial.scores or not trial.scores else None,
         "metric": metric.name,
         "score": trial.score(metric),
+        "fold_scores": trial.fold_scores(metric),
+        "fold_numbers": trial.folds,
         "seconds": trial.seconds,
         "origin": trial.origin,
         "seeds": trial.seeds,

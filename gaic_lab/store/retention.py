@@ -20,17 +20,17 @@ _SETTLED_SECONDS = 3600
 def kept_weights(workspace: Workspace, roles: tuple[Role, ...] = ("fold", "pretraining")) -> set[str]:
     """The jobs whose weights stay.
 
-    They belong to each study's best few trials on each version of its data, to the trials that are pinned, submitted or
-    running, and to those that this release could not train again.
+    They belong to each study's best few trials on each version of its data and folds, to the trials that are pinned,
+    submitted or running, and to those that this release could not train again.
     """
     submitted = {member["id"] for submission in submissions(workspace) for member in submission.members}
     kept: list[Trial] = []
-    rivals: dict[tuple[int, str], list[Trial]] = defaultdict(list)
+    rivals: dict[tuple[object, ...], list[Trial]] = defaultdict(list)
     released = released_version()
     for trial in load_trials(workspace):
         is_complete = trial.state == "complete" and trial.has_recipe
         if is_complete:
-            rivals[trial.study_id, trial.data.split_key].append(trial)
+            rivals[trial.study_id, trial.data.split_key, *trial.folds].append(trial)
         has_leaked = trial.state == "failed" and trial.version.get(GUARD) == "off"
         is_irreplaceable = has_leaked or (is_complete and not can_repeat(trial.version, released))
         if is_irreplaceable or trial.pinned or trial.id in submitted or trial.state == "running":

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from datetime import datetime
 from math import fsum
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from sqlalchemy import JSON, Float, ForeignKey, String, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from gaic_lab.jobs.versions import DATA, Version
 from gaic_lab.tasks.metrics import METRICS, Metric
+
+if TYPE_CHECKING:
+    from gaic_lab.tasks.task import Task
 
 State = Literal["complete", "running", "pruned", "failed", "reference"]
 Origin = Literal["baseline", "block", "search", "try", "ablate", "confirm", "import", "lexical", "constant"]
@@ -63,6 +67,9 @@ class Study(TableBase):
     data_key: Mapped[str] = mapped_column(ForeignKey(DataVersion.key))
     format_key: Mapped[str | None] = mapped_column("form_key")
     """The artifact that holds the submission's format, given a test file."""
+    folds: Mapped[list[Any]] = mapped_column(default=list)
+    """The folds that it runs."""
+    task_record: Mapped[dict[str, Any]] = mapped_column("task", default=dict)
     metric_name: Mapped[str]
     keep: Mapped[int]
     teacher: Mapped[dict[str, Any]]
@@ -73,6 +80,13 @@ class Study(TableBase):
     @property
     def metric(self) -> Metric:
         return METRICS[self.metric_name]
+
+    @property
+    def task(self) -> Task:
+        """Its task, with the labels as its train file spells them."""
+        from gaic_lab.tasks.choice import restore_task  # It imports numpy, which a listing can do without.
+
+        return restore_task(self.task_record)
 
 
 class Trial(TableBase):
@@ -96,8 +110,10 @@ class Trial(TableBase):
     """The version of each piece of code, and of each base, that it ran with. See `jobs.versions`."""
     pinned: Mapped[bool] = mapped_column(default=False)
     """Whether the user has asked to keep its models."""
+    folds: Mapped[list[Any]] = mapped_column(default=list)
+    """The folds that it has finished, in order."""
     scores: Mapped[dict[str, Any]] = mapped_column(default=dict)
-    """For each metric, the score of each finished fold, as a mean over the seeds."""
+    """For each metric, the score of each of those folds, as a mean over the seeds."""
     seconds: Mapped[float] = mapped_column(default=0.0)
     """What it would have cost with nothing cached."""
     note: Mapped[str] = mapped_column(default="")
@@ -120,6 +136,9 @@ class Trial(TableBase):
     fold_results: Mapped[list[FoldResult]] = relationship(
         order_by="FoldResult.fold, FoldResult.seed", cascade="all, delete-orphan"
     )
+
+    ranked_on = frozenset[int]()
+    """The folds that its score is taken on, where it stands beside trials that have not run all of its own."""
 
     @property
     def name(self) -> str:
@@ -145,15 +164,21 @@ class Trial(TableBase):
 
     @property
     def is_whole(self) -> bool:
-        """Whether it has predicted every fold."""
+        """Whether it has predicted every fold that was asked of it."""
         return self.state in ("complete", "reference")
 
     def fold_scores(self, metric: Metric) -> list[float]:
         return self.scores.get(metric.name, [])
 
-    def score(self, metric: Metric) -> float | None:
-        folds = self.fold_scores(metric)
-        return fsum(folds) / len(folds) if folds else None
+    def by_fold(self, metric: Metric) -> dict[int, float]:
+        return dict(zip(self.folds, self.fold_scores(metric), strict=False))
+
+    def score(self, metric: Metric, folds: Collection[int] = ()) -> float | None:
+        """The mean over the given folds or else those that it is ranked on. If it has none of them, over its own."""
+        scores = self.fold_scores(metric)
+        if folds := folds or self.ranked_on:
+            scores = [score for fold, score in self.by_fold(metric).items() if fold in folds] or scores
+        return fsum(scores) / len(scores) if scores else None
 
 
 class FoldResult(TableBase):
@@ -167,9 +192,9 @@ class FoldResult(TableBase):
     job: Mapped[str]
     pretraining: Mapped[str | None]
     """The key of the pretraining job that it started from."""
-    auc: Mapped[float]
+    auc: Mapped[float | None]
     aucs: Mapped[list[Any]]
-    """The AUC after each epoch."""
+    """The AUC after each epoch, in a task that has one."""
     losses: Mapped[list[Any]]
     report: Mapped[dict[str, Any]]
     """What the tricks did."""

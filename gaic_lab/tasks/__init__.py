@@ -1,1 +1,1 @@
-"""What a contest asks for, and the metrics that score it."""
+"""What a contest asks for: a file a task, their labels and their metrics. Nothing outside branches on the task."""

@@ -9,7 +9,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
-from gaic_lab.arrays import LogOdds
+from gaic_lab.arrays import Outputs
 from gaic_lab.model.tensor_file import save_tensors
 from gaic_lab.training.step import Stepper
 
@@ -23,7 +23,7 @@ class Position:
     """The sum of the losses of the epoch so far."""
     seconds: float = 0.0
     losses: list[float] = field(default_factory=list)
-    predictions: list[LogOdds] = field(default_factory=list)
+    predictions: list[Outputs] = field(default_factory=list)
 
 
 def _live_tensors(stepper: Stepper) -> dict[str, Tensor]:

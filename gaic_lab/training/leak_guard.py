@@ -21,5 +21,5 @@ def without_validation_pairs(run: Run, rows: Rows, *, keep_places: bool = False)
     entry = UNLABELLED if keep_places else REMOVED
     run.report[entry] = run.report.get(entry, 0) + int(leaks.sum())
     if keep_places:
-        return replace(rows, targets=np.where(leaks, 0, rows.targets), weights=np.where(leaks, 0, rows.weights))
+        return replace(rows, targets=np.where(leaks, 0, rows.targets.T).T, weights=np.where(leaks, 0, rows.weights))
     return rows[~leaks]

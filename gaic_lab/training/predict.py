@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
-from gaic_lab.arrays import Ints, LogOdds
+from gaic_lab.arrays import Ints, Outputs
 from gaic_lab.errors import InputError
 from gaic_lab.inference.scoring import PLAIN, View, score_pairs
 from gaic_lab.training.run import Run
@@ -35,6 +35,6 @@ def views_of(tricks: Tricks) -> list[View]:
     return views
 
 
-def predict(run: Run, tricks: Tricks, pairs: Ints) -> LogOdds:
-    """The log-odds of a match for each pair."""
+def predict(run: Run, tricks: Tricks, pairs: Ints) -> Outputs:
+    """The task's outputs for each pair."""
     return score_pairs(run.model, run.device, run.corpus, pairs, views_of(tricks))

@@ -16,6 +16,7 @@ from gaic_lab.model.batch import Batch, Packer
 from gaic_lab.model.device import Device
 from gaic_lab.model.matcher import Logits, Matcher
 from gaic_lab.spec.settings import Stage
+from gaic_lab.tasks.task import Task
 from gaic_lab.training.rows import Rows
 
 
@@ -42,6 +43,10 @@ class Run:
     def __post_init__(self) -> None:
         width = round_up(self.corpus.max_length, 8) if self.device.graphs else None
         self.pack = Packer(self.corpus.vocabulary, width)
+
+    @property
+    def task(self) -> Task:
+        return self.model.task
 
     def batch(self, rows: Rows, rng: np.random.Generator | None = None) -> Batch:
         """The rows as a batch on the host. Given `rng`, they are masked if the objective has MLM in it."""

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 
 from gaic_lab.model.batch import Batch
 from gaic_lab.model.losses import supervised_loss
-from gaic_lab.model.matcher import Logits
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Step, Tricks
 
@@ -49,7 +48,7 @@ class Stepper:
         loss = supervised_loss(logits, batch)
         self.scaler.scale(loss).backward()
 
-        step = Step(run, batch, Logits(*(x if x is None else x.detach() for x in logits)), gradients[0])
+        step = Step(run, batch, logits.detach(), gradients[0])
         for name, trick in self._tricks.items():
             for further in trick.losses(step, feeds[name]):
                 self.scaler.scale(further).backward()

@@ -13,6 +13,7 @@ from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.model.batch import Batch
 from gaic_lab.model.matcher import Logits
 from gaic_lab.spec.settings import Settings
+from gaic_lab.tasks.choice import TASKS
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 
@@ -53,6 +54,8 @@ class Trick(Settings):
     """The text of a user's trick file. Loading sets it; a built-in trick has none."""
     file_version: ClassVar[str] = ""
     """The digest of that source's code, which is the trick's version."""
+    tasks: ClassVar[tuple[str, ...]] = tuple(TASKS)
+    """The tasks in which it has a meaning. A study of another task refuses it."""
     pretrains: ClassVar[bool] = False
     """Whether it also works in MLM pretraining, where there are no labels."""
     derives_labels: ClassVar[bool] = False
@@ -99,7 +102,7 @@ class Trick(Settings):
         return nullcontext()
 
     def test_views(self, pairs: Ints) -> list[Ints]:
-        """Further forms of `pairs` to predict; their log-odds are averaged with the plain ones.
+        """Further forms of `pairs` to predict; their outputs are averaged with the plain ones.
 
         Each must pick the same sides from every pair, as `pairs[:, ::-1]` does, so that a stored model can repeat it.
         """

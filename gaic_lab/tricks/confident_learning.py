@@ -10,14 +10,13 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from gaic_lab.data.label_issues import label_issues
-from gaic_lab.tasks.binary import probability
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Teacher, Trick
 
 
 class ConfidentLearning(Trick):
+    tasks = ("binary", "multiclass")
     needs_teacher = True
 
     inner_folds: Annotated[int, Field(ge=2, le=10)] = 3
@@ -33,12 +32,14 @@ class ConfidentLearning(Trick):
 
     def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:
         assert run.fold is not None
-        scores = np.empty(len(rows))
+        scores = np.empty((len(rows), *run.task.shape), dtype=np.float32)
         for k, part in enumerate(run.fold.inner_splits(self.inner_folds)):
             scores[np.searchsorted(run.fold.train, part.valid)] = run.upstream[f"inner {k}"].valid
-        flagged = label_issues(run.fold.labels, probability(scores))
+        flagged = run.task.doubtful(run.fold.labels, run.task.link(scores))
         weights = rows.weights.copy()
         weights[flagged[: round(self.share * len(flagged))]] *= self.weight
         run.report["confident_learning.rows_flagged"] = len(flagged)
-        run.report[f"confident_learning.rows_{'reweighted' if self.weight else 'dropped'}"] = int((weights < 1).sum())
+        run.report[f"confident_learning.rows_{'reweighted' if self.weight else 'dropped'}"] = int(
+            (weights < rows.weights).sum()
+        )
         return replace(rows, weights=weights)[weights > 0]

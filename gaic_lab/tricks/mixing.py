@@ -24,7 +24,7 @@ class Mix(NamedTuple):
     own: Tensor  # [B] λ
 
     def mix_pairs(self, values: Tensor) -> Tensor:
-        return torch.lerp(values[self.partner], values, self.own)
+        return torch.lerp(values[self.partner], values, self.own if values.ndim == 1 else self.own[:, None])
 
 
 def draw_mix(run: Run, pairs: Ints, alpha: float, rng: np.random.Generator) -> Mix:

@@ -15,6 +15,7 @@ from gaic_lab.model.dropout import without_dropout
 from gaic_lab.model.losses import divergence
 from gaic_lab.model.matcher import Logits
 from gaic_lab.spec.settings import Positive, Share
+from gaic_lab.tasks.classification import Classification
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Step, Trick
@@ -22,6 +23,7 @@ from gaic_lab.tricks.mixing import draw_mix, forward_mixed
 
 
 class MixText(Trick):
+    tasks = ("binary", "multiclass")
     needs_layers = True
 
     alpha: Positive = 0.75
@@ -48,12 +50,14 @@ class MixText(Trick):
         return views, run.batch(both), draw_mix(run, both.pairs, self.alpha, rng), torch.tensor((step + 1) / steps)
 
     def losses(self, step: Step, feed: Any) -> Iterator[Tensor]:
-        run, (views, both, mix, ramp) = step.run, feed
+        run, task, (views, both, mix, ramp) = step.run, step.run.task, feed
         with torch.no_grad(), without_dropout(run.model):
             logits = run.forward(views).pairs
-            assert logits is not None and step.logits.pairs is not None
-            guess = (logits.view(2, -1).sigmoid().mean(dim=0).logit(1e-6) / self.temperature).sigmoid()
-        # Under the joint objective, some of the training batch has no label either.
-        known = torch.where(step.batch.weights > 0, step.batch.targets, step.logits.pairs.sigmoid())
-        target = Logits(mix.mix_pairs(torch.cat([known, guess])).logit(1e-6), None)
+            assert logits is not None and step.logits.pairs is not None and isinstance(task, Classification)
+            guess = task.chances(logits).unflatten(0, (2, -1)).mean(dim=0)
+            guess = task.chances(task.logits(guess) / self.temperature)
+        # Under the joint objective, or the leak guard, some of the training batch has no label either.
+        has_label = (step.batch.weights > 0).view(-1, *[1] * len(task.shape))
+        known = torch.where(has_label, step.batch.targets, task.chances(step.logits.pairs))
+        target = Logits(task.logits(mix.mix_pairs(torch.cat([known, guess]))), None, task)
         yield self.weight * ramp * divergence(target, forward_mixed(run, both, mix, self.depth), both)

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import Field
 
 from gaic_lab.spec.settings import Positive
-from gaic_lab.tasks.binary import probability
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Teacher, Trick
@@ -20,11 +19,11 @@ class PseudoLabels(Trick):
     needs_teacher = True
 
     share: Annotated[float, Field(gt=0, le=1)] = 1.0
-    """The most confident share of each class's test rows to take. Unlike a threshold, it keeps the class ratio."""
+    """The most confident share of each class's test rows to take; in regression, an even sample of them."""
     ratio: Positive = 1.0
     """The most pseudo-labelled rows for each training row; a random sample of them beyond that."""
     soft: bool = True
-    """Use the teacher's probabilities instead of 0 and 1."""
+    """Use the teacher's probabilities instead of its likeliest class."""
     weight: Positive = 1.0
     """The weight of a pseudo-labelled row's loss."""
 
@@ -32,13 +31,12 @@ class PseudoLabels(Trick):
         return {"teacher": teacher}
 
     def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:
-        scores = run.upstream["teacher"].test
-        ranked = np.argsort(scores, kind="stable")
-        negatives, positives = np.split(ranked, [round(len(ranked) * (1 - float(rows.targets.mean())))])
-        negatives, positives = (side[: round(self.share * len(side))] for side in (negatives, positives[::-1]))
-        taken = rng.permutation(np.concatenate([negatives, positives]))[: round(self.ratio * len(rows))]
-        hard = np.isin(taken, positives)
+        task, outputs = run.task, run.upstream["teacher"].test
+        surest, hard = task.surest(outputs, rows.targets, self.share)
+        drawn = rng.permutation(len(surest))[: round(self.ratio * len(rows))]
+        taken, hard = surest[drawn], hard[drawn]
         run.report["pseudo_labels.rows_added"] = len(taken)
-        run.report["pseudo_labels.positives_added"] = int(hard.sum())
-        targets = probability(scores[taken]) if self.soft else hard
+        if positives := int(task.matches(hard).sum()):
+            run.report["pseudo_labels.positives_added"] = positives
+        targets = task.link(outputs[taken]) if self.soft else hard
         return rows + Rows.labelled(run.corpus.test[taken], targets, self.weight)

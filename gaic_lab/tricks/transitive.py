@@ -16,6 +16,7 @@ MAX_DERIVED_PAIRS = 20_000_000
 
 
 class Transitive(Trick):
+    tasks = ("binary",)
     derives_labels = True
 
     negatives: bool = True

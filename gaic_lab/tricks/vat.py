@@ -21,6 +21,10 @@ from gaic_lab.training.trick import Step, Trick
 from gaic_lab.tricks.perturbation import direction, gradient_of
 
 
+def _has_one_output(run: Run) -> bool:
+    return run.model.objective != "mlm" and run.task.outputs == 1
+
+
 class Vat(Trick):
     pretrains = True
 
@@ -32,7 +36,7 @@ class Vat(Trick):
     """Apply it to a batch of validation, test and unlabelled pairs instead of the training batch."""
 
     def start(self, run: Run) -> None:
-        run.report["vat.passes_added"] = 2 if run.model.objective != "mlm" else 3
+        run.report["vat.passes_added"] = 2 if _has_one_output(run) else 3
 
     def feed(self, rows: Rows, run: Run, rng: np.random.Generator, step: int, steps: int) -> Any:
         return (run.batch(run.sample_unlabelled(len(rows), rng), rng),) if self.unlabelled else ()
@@ -40,17 +44,17 @@ class Vat(Trick):
     def perturbation(self, run: Run, batch: Batch) -> tuple[Logits, Tensor]:
         """The clean prediction, and the perturbation that moves it most."""
         vectors = run.model.embed(batch).detach().requires_grad_()
-        if run.model.objective == "mlm":  # One power step, from a probe that is large enough to survive bf16.
+        if not _has_one_output(run):  # One power step, from a probe that is large enough to survive bf16.
             with torch.no_grad():
                 clean = run.forward(batch, vectors)
             probe = self.epsilon * direction(torch.randn_like(vectors), batch, "pair", 0)
             rising = divergence(clean, run.forward(batch, vectors + probe), batch)
         else:
-            # With one logit, the KL's Hessian has rank one and the power step lands exactly on that logit's gradient.
+            # With one output, the KL's Hessian has rank one and the power step lands exactly on its gradient.
             # So no probe is needed. Of its two signs, the one towards the boundary raises the KL more.
             logits = run.forward(batch, vectors).pairs
             assert logits is not None
-            clean, rising = Logits(logits.detach(), None), -logits.abs().sum()
+            clean, rising = Logits(logits.detach(), None, run.task), -logits.abs().sum()
         return clean, self.epsilon * direction(gradient_of(rising, vectors), batch, "pair", 0)
 
     def losses(self, step: Step, feed: Any) -> Iterator[Tensor]:

@@ -19,7 +19,7 @@ class Series(NamedTuple):
     y: Sequence[float]
     colour: str
     label: str = ""
-    kind: Literal["line", "dots"] = "line"
+    kind: Literal["line", "dots", "cloud"] = "line"
 
 
 def by_epoch(values: Sequence[float], colour: str, label: str = "") -> Series:
@@ -92,12 +92,7 @@ class Chart(Container):
         for one in self._series:
             if one.kind == "dots" or len(one.y) == 1:
                 plot.scatter(one.x, one.y, marker="●", marker_style=one.colour)
+            elif one.kind == "cloud":
+                plot.scatter(one.x, one.y, marker_style=one.colour, hires_mode=HiResMode.BRAILLE)
             else:
                 plot.plot(one.x, one.y, line_style=one.colour, hires_mode=HiResMode.BRAILLE)
-
-
-def trial_charts() -> ComposeResult:
-    """The charts that show one trial, or several overlaid."""
-    yield Chart("Validation AUC by epoch", id="aucs")
-    yield Chart("Training loss by epoch", id="losses")
-    yield Chart("ROC, out of fold", id="roc")

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from gaic_lab.display import duration, number, plain, printable, spread
 from gaic_lab.store.live import Live
-from gaic_lab.tasks.metrics import AUC, Metric
+from gaic_lab.tasks.metrics import Metric
 from gaic_lab.tui.standings import Standings, TrialRow, state_of
 from gaic_lab.tui.themes import Ink
 
@@ -58,12 +58,11 @@ def columns(standings: Standings, live: Mapping[int, Live], ink: Ink, wide: bool
 
         return Column(of.label, max(7, len(of.label)), cell, lambda row: row.trial.score(of), of.sign > 0, need=need)
 
-    def fold_column(n: int) -> Column:
+    def fold_column(fold: int) -> Column:
         def score(row: TrialRow) -> float | None:
-            scores = row.trial.fold_scores(metric)
-            return scores[n] if n < len(scores) else None
+            return row.trial.by_fold(metric).get(fold)
 
-        title = f"fold {standings.folds[n]}"
+        title = f"fold {fold}"
         return Column(title, len(title), lambda row: Text(number(score(row))), score, metric.sign > 0, need=2)
 
     def rank(row: TrialRow) -> Text:
@@ -102,8 +101,8 @@ def columns(standings: Standings, live: Mapping[int, Live], ink: Ink, wide: bool
         Column("trial", min(max([7, *names]), _LONGEST_NAME), lambda row: plain(row.name), lambda row: row.trial.id),
         score_column(metric, 0),
         *([spread_column] if several else []),
-        *([] if metric == AUC else [score_column(AUC, 1)]),
-        *map(fold_column, range(len(standings.folds) if several else 0)),
+        *(score_column(other, 1) for other in standings.board.metrics[1:]),
+        *map(fold_column, standings.folds if several else ()),
         Column("state", 9, state, lambda row: row.trial.state, right=False, need=1),
         Column("time", 7, lambda row: Text(duration(row.trial.seconds)), lambda row: row.trial.seconds),
         Column("tricks", min(max(all_marks, 6), room), tricks, lambda row: (len(row.tricks), row.tricks), right=False),

@@ -72,13 +72,16 @@ def _standing(is_best: bool, tie: bool, ink: Ink) -> Text:
 
 def _against(row: TrialRow, rival: TrialRow, standings: Standings, ink: Ink) -> RenderableType:
     metric = standings.metric
-    own = row.trial.fold_scores(metric)
-    gaps = [a - b for a, b in zip(own, rival.trial.fold_scores(metric), strict=False)]
-    reach = max(map(abs, axis_over(gaps))) or 1
+    own, theirs = row.trial.by_fold(metric), rival.trial.by_fold(metric)
+    gaps = {fold: score - theirs[fold] for fold, score in own.items() if fold in theirs}
+    reach = max(map(abs, axis_over(gaps.values()))) or 1
     lines: list[list[RenderableType]] = []
-    for fold, score, gap in zip(standings.folds, own, gaps, strict=False):
+    for fold, score in own.items():
+        gap = gaps.get(fold, 0.0)
         colour = gain_colour(gap * metric.sign, ink)
         whisker = Whisker(gap, min(gap, 0), max(gap, 0), (-reach, reach), colour, ink)
-        more: list[RenderableType] = ["", ""] if rival is row else [Text(number(gap, signed=True), colour), whisker]
+        more: list[RenderableType] = (
+            ["", ""] if rival is row or fold not in gaps else [Text(number(gap, signed=True), colour), whisker]
+        )
         lines.append([Text(f"fold {fold}", ink.muted), number(score, 5), *more])
     return table([""] * 4, lines, ink, kinds="lrrw") if lines else Text("No fold has finished.", ink.muted)

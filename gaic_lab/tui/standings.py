@@ -53,7 +53,7 @@ class Standings:
     def __init__(self, board: Leaderboard, across: bool, submissions: list[Submission]) -> None:
         self.board, self.across, self.submissions = board, across, submissions
         self.study, self.metric = board.study, board.metric
-        self.folds: list[int] = board.study.data.report["folds"]
+        self.folds: list[int] = board.study.folds
         recipes = [trial.params for trial in board.trials[:_LEADERS] if trial.has_recipe]
         self.marks = sorted({mark for recipe in recipes for mark in marks(recipe)})
         self.words = RecipeWords(board.trials)

@@ -40,9 +40,9 @@ class SubmitDialog(ChoiceDialog[SubmitRequest]):
         marked = [row.trial for row in view.marked] if len(view.marked) > 1 else []
         current = len(options) if marked else 0
         members = f"the {len(marked)} marked trials" if marked else "the best trials"
-        options += [
-            (Text(f"Blend of {members}: {how}"), SubmitRequest(marked, method)) for method, how in _BLENDS.items()
-        ]
+        by_rank = view.standings.metric in view.standings.study.task.rank_metrics
+        methods = [method for method in _BLENDS if by_rank or method != "rank"]
+        options += [(Text(f"Blend of {members}: {_BLENDS[way]}"), SubmitRequest(marked, way)) for way in methods]
         super().__init__("Write a submission", options, current)
 
     def extras(self) -> ComposeResult:

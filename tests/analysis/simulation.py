@@ -88,7 +88,7 @@ class SimulatedStudy:
         aucs, influences = predictions.measure(AUC, predictions.folds)
         trial = Trial(number=len(self.trials), params=params, state="complete", seconds=0)
         for fold, rows in self.split.rows.items():
-            trial.scores = {"auc": aucs.mean(axis=0)[: fold + 1].tolist()}
+            trial.folds, trial.scores = list(range(fold + 1)), {"auc": aucs.mean(axis=0)[: fold + 1].tolist()}
             for seed, key in enumerate(pretrainings):
                 self.observations.append(
                     Observation(params, fold, seed, aucs[seed, fold], 0, influences[seed, rows], key)

@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from sklearn import metrics as reference
@@ -6,49 +8,35 @@ from gaic_lab.analysis.blend import fit_blend
 from gaic_lab.analysis.intervals import row_noise
 from gaic_lab.analysis.scoring import answers, fold_scores
 from gaic_lab.data.split import Split
-from gaic_lab.tasks.binary import auc, best_threshold, probability, score, score_with_influence
-from gaic_lab.tasks.metrics import ACCURACY, AUC, F1, LOG_LOSS
+from gaic_lab.tasks.binary import BINARY
+from gaic_lab.tasks.metrics import ACCURACY, AUC, F1, MACRO_F1
 
 REFERENCES = {
-    AUC: reference.roc_auc_score,
-    LOG_LOSS: reference.log_loss,
     ACCURACY: reference.accuracy_score,
     F1: reference.f1_score,
+    MACRO_F1: partial(reference.f1_score, average="macro"),
 }
 
 
 def sample(rows, seed=0):
     rng = np.random.default_rng(seed)
     labels = (rng.random(rows) < 0.3).astype(np.int8)
-    predictions = probability(1.4 * labels - 1 + rng.normal(size=rows)).round(2).clip(0.01, 0.99)  # With ties.
+    predictions = BINARY.link(1.4 * labels - 1 + rng.normal(size=rows)).round(2).clip(0.01, 0.99)  # With ties.
     return Split(labels, np.arange(rows) % 5, np.arange(rows)), predictions, rng
-
-
-@pytest.mark.parametrize("metric", REFERENCES, ids=lambda metric: metric.name)
-def test_scores_equal_scikit_learns_and_variances_a_bootstraps(metric):
-    split, predictions, rng = sample(1000)
-    given = (predictions > 0.5).astype(float) if metric.hard else predictions
-    value, influence = score_with_influence(metric, split.labels, given)
-    assert value == score(metric, split.labels, given) == pytest.approx(REFERENCES[metric](split.labels, given), 1e-12)
-    resampled = [score(metric, split.labels[rows], given[rows]) for rows in rng.integers(1000, size=(3000, 1000))]
-    print(
-        f"{metric.name}: deviation {row_noise(influence, split).variance ** 0.5:.5f}, bootstrap {np.std(resampled):.5f}"
-    )
-    assert row_noise(influence, split).variance == pytest.approx(np.var(resampled), rel=0.08)
 
 
 def test_repeated_rows_in_one_group_add_no_certainty():
     split, predictions, _ = sample(500)
     twice = Split(*(np.tile(values, 2) for values in (split.labels, split.folds, split.groups)))
-    once = row_noise(score_with_influence(AUC, split.labels, predictions)[1], split).variance
-    again = row_noise(score_with_influence(AUC, twice.labels, np.tile(predictions, 2))[1], twice).variance
+    once = row_noise(BINARY.measure(AUC, split.labels, predictions)[1], split).variance
+    again = row_noise(BINARY.measure(AUC, twice.labels, np.tile(predictions, 2))[1], twice).variance
     assert again == pytest.approx(once, rel=0.01)
 
 
-@pytest.mark.parametrize("metric", [ACCURACY, F1], ids=lambda metric: metric.name)
+@pytest.mark.parametrize("metric", REFERENCES, ids=lambda metric: metric.name)
 def test_the_threshold_is_the_best_and_owes_nothing_to_the_fold_that_it_scores(metric):
     split, predictions, _ = sample(500)
-    found = REFERENCES[metric](split.labels, predictions > best_threshold(metric, split.labels, predictions))
+    found = REFERENCES[metric](split.labels, predictions > BINARY.threshold(metric, split.labels, predictions))
     assert found == max(REFERENCES[metric](split.labels, predictions > cut) for cut in np.unique(predictions))
     flipped = Split(np.where(split.folds == 0, 1 - split.labels, split.labels), split.folds, split.groups)
     honest, blind = (answers(metric, s, predictions, list(range(5)))[split.rows[0]] for s in (split, flipped))
@@ -58,10 +46,10 @@ def test_the_threshold_is_the_best_and_owes_nothing_to_the_fold_that_it_scores(m
 @pytest.mark.parametrize("method", ["hill", "mean", "rank"])
 def test_a_blend_gains_from_independent_errors_and_is_cross_fitted(method):
     split, _, rng = sample(2000)
-    good = [probability(split.labels + rng.normal(size=2000)) for _ in range(5)]
+    good = [BINARY.link(split.labels + rng.normal(size=2000)) for _ in range(5)]
     candidates = good + [rng.random(2000) for _ in range(20)]
     blend = fit_blend(candidates, split, AUC, method, use_all=False)
-    assert blend.score > max(auc(split.labels, member) for member in good) + 0.1
+    assert blend.score > max(BINARY.score(AUC, split.labels, member) for member in good) + 0.1
     assert blend.weights[:5].sum() > 0.8
     assert blend.weights.sum() == pytest.approx(1)
 

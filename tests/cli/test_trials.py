@@ -166,7 +166,7 @@ def test_faults_in_the_input_get_one_line_before_any_training(lab):
     assert json.loads(lab.call("leaderboard", "--json").stdout) == []
     assert "missing.toml" in lab.refusal("study", "run", "missing.toml")
     assert "did you mean 'fgm'" in lab.refusal("study", "run", lab.study("[tricks.fmg]"))
-    Path("train.tsv").write_text("1\t2\t1\n3\t4\t0\n5\t6\t2\n7\t8\t1\n")
+    Path("train.tsv").write_text("1 2\t2\t1\n3\t4 5\t0\n5 6\t6\t2\n7\t8 9\t1\n9 1\t2 3\t0\n")
     assert "train.tsv, line 3" in lab.refusal("study", "run", lab.study())
     assert lab.trained() == []
 

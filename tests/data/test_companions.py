@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from gaic_lab.data.study_files import load_data
+from gaic_lab.data.pairs import Pairs
+from gaic_lab.data.study_files import StudyReader
 from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.errors import InputError
 from gaic_lab.spec.settings import DataSettings
@@ -14,9 +15,8 @@ TRAIN = "".join(f"ask {n},tell {n},web,{n % 2}\n" for n in range(8))
 def read_test(folder, train, test, **settings):
     (folder / "train.csv").write_text(train)
     (folder / "test.csv").write_text(test)
-    pairs = load_data(
-        DataSettings.parse({"train": "train.csv", "test": "test.csv", "folds": 2} | settings, ""), folder
-    ).files["test.csv"]
+    data = DataSettings.parse({"train": "train.csv", "test": "test.csv", "folds": 2} | settings, "")
+    pairs = StudyReader(data, folder).load().files["test.csv"]
     return list(zip(pairs.a, pairs.b, strict=True))
 
 
@@ -42,10 +42,10 @@ def test_a_stated_header_never_eats_a_test_row(tmp_path):
 
 
 def test_a_late_file_gets_row_numbers_only_where_the_contest_had_them():
-    late = SubmissionFormat(None, None, np.arange(3))
-    numbered = late.in_manner_of(SubmissionFormat(["row", "p"], ["2", "1"], np.array([1, 0])), binding=True)
-    assert (numbered.header, numbered.ids) == (["row", "p"], ["1", "2", "3"])
-    assert late.in_manner_of(SubmissionFormat(["id", "p"], ["x", "y"], np.arange(2)), binding=False) is late
+    late, fills = Pairs(list("abc"), list("def")), ["id", "answer"]
+    numbered = SubmissionFormat(["row", "p"], [["2", "1"]], np.array([1, 0]), fills).for_late_file(late)
+    assert (numbered.header, numbered.ids) == (["row", "p"], [["1", "2", "3"]])
+    assert SubmissionFormat(["id", "p"], [["x", "y"]], np.arange(2), fills).for_late_file(late) is None
 
 
 def test_a_padded_title_above_pairs_with_no_header_is_no_row(tmp_path):

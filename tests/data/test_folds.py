@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaic_lab.data.folds import NEVER_VALIDATED, assign_folds, group_rows
-from gaic_lab.data.study_files import load_data
+from gaic_lab.data.study_files import StudyReader
 from gaic_lab.errors import InputError
 from gaic_lab.spec.settings import DataSettings
 
@@ -16,7 +16,7 @@ PAIRS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40)), min_size=1, 
 
 def load(folder, rows=ROWS, **settings):
     (folder / "train.tsv").write_text("".join("\t".join(map(str, row)) + "\n" for row in rows))
-    return load_data(DataSettings.parse({"train": "train.tsv"} | settings, "data"), folder).dataset
+    return StudyReader(DataSettings.parse({"train": "train.tsv"} | settings, "data"), folder).load().dataset
 
 
 @given(PAIRS)
@@ -63,7 +63,7 @@ def test_own_folds(tmp_path):
         (ROWS[::3], {}, "every label is 1"),
         ([("a", "b", "label"), *((a, "", label) for a, _, label in ROWS)], {}, "empty in every row"),
         (ROWS[:4], {}, r"4 rows are too few for data\.folds = 5"),
-        (ROWS[:6], {}, "lacks one of the classes"),
+        (ROWS[:6], {}, "has labels of only one kind"),
         (ROWS, {"only_folds": [5]}, r"data\.only_folds = \[5\]"),
     ],
 )

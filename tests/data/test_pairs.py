@@ -9,9 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gaic_lab import files
+from gaic_lab.data.labelled import label_rows, task_of
 from gaic_lab.data.pairs import read_pairs
 from gaic_lab.errors import InputError
 from gaic_lab.spec.settings import ReadingSettings
+from gaic_lab.tasks.choice import Wanted
 
 ROWS = [
     ("今天天气怎么样", "明天会下雨吗", "0"),
@@ -44,11 +46,13 @@ def numbered(name):
 def read(folder, content, labelled=True, **settings):
     path = folder / "pairs.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_pairs(path, ReadingSettings.parse(settings, "data"), labelled=labelled)
+    pairs = read_pairs(path, ReadingSettings.parse(settings, "data"), labelled=labelled)
+    task_of([pairs], Wanted())
+    return pairs
 
 
 def rows_of(pairs):
-    return list(zip(pairs.a, pairs.b, map(str, pairs.labels), strict=True))
+    return list(zip(pairs.a, pairs.b, map(str, label_rows([pairs], [], [], Wanted()).labels), strict=True))
 
 
 FORMS = {
@@ -123,7 +127,8 @@ def test_the_setting_that_the_message_names_settles_it(tmp_path):
         ('a,b,label\nx,y,1\n"open,y,0\nx,z,1\n', {}, "line 3: bad quoting"),
         ('{"a": "x", "b": "y", "label": 1}\n{"a": \n', {}, "line 2: not JSON"),
         ("id,a,b\n1,x,y\n1,z,w\n", {"labelled": False}, "line 3: the id '1' is repeated"),
-        (b"PK\x03\x04\x14\x00\x00\x00\xff", {}, "not text"),
+        (b"PK\x03\x04\x14\x00\x00\x00\xff", {}, "cannot be unpacked"),
+        (b"\x14\x00\x00\x00\xff\x01\x00", {}, "not text"),
         pytest.param(tsv(ROWS) + "x" * 100_001 + "\ty\t1", {}, "line 6: .* limit is 100,000", id="long text"),
     ],
 )
@@ -163,7 +168,7 @@ def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, delimi
 )
 def test_real_files(real_data, name, rows, labelled):
     pairs = read_pairs(real_data / name)
-    assert (len(pairs), pairs.labels is not None) == (rows, labelled)
+    assert (len(pairs), "label" in pairs.cells) == (rows, labelled)
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_a_full_disk_stops_the_study_and_loses_nothing(undisturbed):
     expected, folder = undisturbed
 
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, resource.RLIM_INFINITY))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (130_000, resource.RLIM_INFINITY))
 
     assert "Finished work is kept" in finish(start(folder, *RUN, preexec_fn=little_room), 1)[1]
     assert not list(folder.glob("db/artifacts/[cw]*/.*.part"))

@@ -49,7 +49,7 @@ def test_a_sample_of_whole_numbers_gets_a_word_about_the_metric(lab):
 
 def test_constant_predictions_are_neither_imported_nor_submitted(lab):
     lab.run()
-    assert "every prediction is 0.5" in import_(lab, Lab().out_of_fold("tiny").label, [0.5] * 40, status=2)
+    assert "every prediction is the same" in import_(lab, Lab().out_of_fold("tiny").label, [0.5] * 40, status=2)
     assert "nothing was written" in lab.refusal(
         "submit", "tiny", "--trial", "lexical", "--test", lab.write("late.tsv", [("1 2", "3 4")] * 9)
     )
@@ -144,7 +144,7 @@ def test_an_export_says_that_the_trial_averaged_both_orders(lab):
     lab.run("[tricks.both_orders]")
     said = lab.call("study", "export", "tiny", "--model", "model").stdout
     assert "needs the shared mark" in said
-    assert all("log-odds for (a, b) and (b, a)" in text for text in (said, Path("model/README.md").read_text()))
+    assert all("outputs for (a, b) and (b, a)" in text for text in (said, Path("model/README.md").read_text()))
 
 
 @pytest.mark.parametrize(("metric", "accepted"), [("f1", False), ("auc", False), ("log_loss", True)])

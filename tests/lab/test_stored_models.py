@@ -14,7 +14,7 @@ from gaic_lab.data.pairs import read_pairs
 from gaic_lab.data.texts import Texts
 from gaic_lab.inference.predictor import Predictor
 from gaic_lab.model.device import Device
-from gaic_lab.tasks.binary import probability
+from gaic_lab.tasks.binary import BINARY
 from tests import checkpoints
 from tests.tiny import SWITCHES, InlinePool
 
@@ -58,7 +58,7 @@ def test_a_models_file_predicts_with_nothing_beside_it(lab, tmp_path_factory, ma
         shutil.rmtree(folder, ignore_errors=True)
     predictor = Predictor(Path(alone), Device())
     corpus = predictor.description.tokenise(texts)
-    np.testing.assert_allclose(probability(predictor.log_odds(corpus, corpus.pairs)), expected, atol=1e-5)
+    np.testing.assert_allclose(BINARY.link(predictor.outputs(corpus, corpus.pairs)), expected, atol=1e-5)
 
 
 def renamed(tensors):

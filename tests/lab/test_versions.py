@@ -142,7 +142,7 @@ def test_a_rerun_under_another_version_is_no_further_evidence(lab, raise_core_ve
 def test_another_test_file_is_another_version(lab):
     lab.run()
     lab.run(f"data.test = '{lab.write('short.tsv', lab.demo.test[:9])}'")
-    assert "different versions of the test and unlabelled pairs" in lab.json("compare", "tiny", 0, 1)["verdict"]
+    assert "different versions of the test, extra or unlabelled pairs" in lab.json("compare", "tiny", 0, 1)["verdict"]
 
 
 def test_a_trick_may_name_its_settings_and_its_version_freely(lab):

@@ -89,7 +89,7 @@ async def test_another_metric_on_a_hold_out_with_seeds_and_an_import(tmp_path):
         assert "2 seeds" in user.sees
         await user.press("s", "down", "down", "enter")
         assert user.selected == best.name
-        for key, words in [("2", "AUC by seed"), ("3", "Difference in log loss"), ("4", "adds to log loss")]:
+        for key, words in [("2", "log loss by seed"), ("3", "Difference in log loss"), ("4", "adds to log loss")]:
             await user.press(key)
             assert words in user.sees
         await user.press("w", "enter")

@@ -83,7 +83,7 @@ class StudyOfFormat1:
         texts, split = self._artifacts.texts(key), self._artifacts.split(key)
         fold = min(split.rows)
         train = np.flatnonzero(split.folds != fold)
-        return texts.key, texts.are_ids, digest(train, split.labels[train], split.rows[fold])
+        return texts.key, texts.are_numbers, digest(train, split.labels[train], split.rows[fold])
 
     def _ran(self, trial: Any, params: Params, present: Version) -> bool:
         """Whether the first fold's job for `params`, with the `present` tricks and base, is among the trial's."""

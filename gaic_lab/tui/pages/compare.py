@@ -11,15 +11,16 @@ from textual.containers import Container, Grid
 from gaic_lab.display import interval, number, plain
 from gaic_lab.errors import InputError
 from gaic_lab.lab.browse import in_detail
-from gaic_lab.lab.judge import Comparison, compare, mean_curve, roc_curve
+from gaic_lab.lab.judge import Comparison, compare, mean_curve, picture, scores_by_epoch
 from gaic_lab.lab.recipe_words import differing_parts, version_label
 from gaic_lab.spec.params import differences, is_switch, show_value
 from gaic_lab.store.tables import Trial
-from gaic_lab.tui.chart import Chart, Series, by_epoch, trial_charts
+from gaic_lab.tasks.pictures import Picture
 from gaic_lab.tui.drawing import Card, Whisker, axis_over, gain_colour, table
 from gaic_lab.tui.pages.page import Page
 from gaic_lab.tui.standings import Standings, TrialRow, View
 from gaic_lab.tui.themes import Ink
+from gaic_lab.tui.trial_charts import confusion_card, show_curves, show_pictures, trial_charts
 
 MOST = 6
 """The most trials that can be compared: as many as have colours of their own."""
@@ -33,7 +34,9 @@ class Compared:
     trials: list[Trial]
     comparisons: list[Comparison]
     """The first trial against each of the others."""
-    rocs: list[tuple[list[float], list[float]]]
+    scores: list[list[float]]
+    """Each trial's mean score after each epoch."""
+    pictures: list[Picture]
 
 
 def _chosen(view: View) -> list[TrialRow]:
@@ -53,6 +56,7 @@ class ComparePage(Page[Compared]):
             yield Card("", id="by-fold")
         with Grid(classes="charts"):
             yield from trial_charts()
+        yield confusion_card()
 
     def about(self, view: View) -> tuple[Hashable, Hashable]:
         rows, metric = _chosen(view), view.standings.metric
@@ -64,8 +68,9 @@ class ComparePage(Page[Compared]):
             raise InputError(f"Mark two to {MOST} trials on the leaderboard, with the space bar.")
         study = view.standings.study.name
         comparisons = [compare(view.workspace, study, trials[0].full_name, other.full_name) for other in trials[1:]]
-        rocs = [roc_curve(view.workspace, trial) for trial in trials]
-        return Compared(list(map(view.standings.board.name_of, trials)), trials, comparisons, rocs)
+        scores = [mean_curve(scores_by_epoch(view.workspace, trial, view.standings.metric)) for trial in trials]
+        pictures = [picture(view.workspace, trial) for trial in trials]
+        return Compared(list(map(view.standings.board.name_of, trials)), trials, comparisons, scores, pictures)
 
     def draw(self, view: View, found: Compared, ink: Ink) -> None:
         label, first = view.standings.metric.label, found.names[0]
@@ -75,12 +80,10 @@ class ComparePage(Page[Compared]):
         self.query_one("#recipes", Card).show(_recipes(found.trials, names, ink))
         title = f"{label} of trial {first} by fold, and its lead"
         self.query_one("#by-fold", Card).show(_by_fold(found, names, view.standings, ink), title)
-        for name in ("aucs", "losses"):
-            curves = [mean_curve([getattr(result, name) for result in trial.fold_results]) for trial in found.trials]
-            series = [by_epoch(curve, ink.series(n), found.names[n]) for n, curve in enumerate(curves)]
-            self.query_one(f"#{name}", Chart).show(series)
-        rocs = [Series(*roc, ink.series(n), found.names[n]) for n, roc in enumerate(found.rocs)]
-        self.query_one("#roc", Chart).show(rocs)
+        losses = [mean_curve([result.losses for result in trial.fold_results]) for trial in found.trials]
+        curves = (dict(zip(found.names, own, strict=True)) for own in (found.scores, losses))
+        show_curves(self, view.standings.metric, next(curves), next(curves), ink)
+        show_pictures(self, dict(zip(found.names, found.pictures, strict=True)), ink)
 
 
 def _verdicts(found: Compared, names: list[Text], marked: bool, ink: Ink) -> RenderableType:
@@ -133,7 +136,7 @@ def _by_fold(found: Compared, names: list[Text], standings: Standings, ink: Ink)
     metric = standings.metric
     leads = [dict(zip(one.difference.folds, one.difference.fold_deltas, strict=True)) for one in found.comparisons]
     rows: list[list[RenderableType]] = []
-    for fold, score in zip(standings.folds, found.trials[0].fold_scores(metric), strict=False):
+    for fold, score in found.trials[0].by_fold(metric).items():
         gaps = [lead.get(fold) for lead in leads]
         shown = [Text(number(gap, signed=True), gain_colour((gap or 0) * metric.sign, ink)) for gap in gaps]
         rows.append([Text(str(fold), ink.muted), number(score, 5), *shown])

@@ -1,33 +1,36 @@
 """One trial: its recipe, folds and curves, what its tricks did, and the pairs that it got most wrong."""
 
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 from rich.console import Group, RenderableType
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Container, Grid
 
-from gaic_lab.display import duration, lines, number, plain
+from gaic_lab.display import answer, duration, lines, number, plain
 from gaic_lab.errors import InputError
 from gaic_lab.lab.browse import in_detail
-from gaic_lab.lab.judge import mean_curve, roc_curve, worst_pairs
+from gaic_lab.lab.judge import mean_curve, picture, scores_by_epoch, worst_pairs
 from gaic_lab.spec.params import in_effect, is_switch, show_value
 from gaic_lab.store.tables import Trial
-from gaic_lab.tasks.metrics import AUC, Metric
+from gaic_lab.tasks.metrics import Metric
+from gaic_lab.tasks.pictures import Picture
 from gaic_lab.tui import keys
 from gaic_lab.tui.background import EXPLAINED
-from gaic_lab.tui.chart import Chart, Series, by_epoch, trial_charts
+from gaic_lab.tui.chart import Chart, by_epoch
 from gaic_lab.tui.drawing import Card, table
 from gaic_lab.tui.pages.page import Page
 from gaic_lab.tui.preview import headline
 from gaic_lab.tui.standings import TrialRow, View, state_of
 from gaic_lab.tui.themes import Ink
+from gaic_lab.tui.trial_charts import confusion_card, show_curves, show_pictures, trial_charts
 
 _LONGEST_TEXT = 300
+T = TypeVar("T")
 
 
 @dataclass
@@ -36,7 +39,9 @@ class Detail:
 
     row: TrialRow
     trial: Trial
-    roc: tuple[list[float], list[float]] = field(default_factory=lambda: ([], []))
+    scores: list[list[float]]
+    """For each of its fold results, the score after each epoch."""
+    picture: Picture | None = None
     worst: list[dict[str, Any]] = field(default_factory=list)
     fault: str = ""
     """Why the predictions could not be read."""
@@ -54,6 +59,7 @@ class TrialPage(Page[Detail]):
         with Grid(classes="charts"):
             yield from trial_charts()
             yield Chart("Pretraining loss by epoch", id="pretraining")
+        yield confusion_card()
         yield Card("Worst-predicted pairs", id="worst")
         yield Card("Log", id="log")
 
@@ -61,15 +67,16 @@ class TrialPage(Page[Detail]):
         if (row := view.selected) is None:
             return None, None
         trial = row.trial
-        return trial.id, (state_of(trial, view.live), trial.score(AUC), trial.note, row.place, len(view.standings.rows))
+        score = trial.score(view.standings.metric), len(trial.folds)
+        return trial.id, (state_of(trial, view.live), score, trial.note, row.place, len(view.standings.rows))
 
     def fetch(self, view: View) -> Detail:
         if view.selected is None or not (trials := in_detail(view.workspace, [view.selected.trial])):
             raise InputError("No trial is selected.")
-        found = Detail(view.selected, trials[0])
+        found = Detail(view.selected, trials[0], scores_by_epoch(view.workspace, trials[0], view.standings.metric))
         if found.trial.fold_results:
             try:
-                found.roc = roc_curve(view.workspace, found.trial)
+                found.picture = picture(view.workspace, found.trial)
                 found.worst = worst_pairs(view.workspace, found.trial, 30)
             except EXPLAINED as error:
                 found.fault = str(error)
@@ -83,23 +90,20 @@ class TrialPage(Page[Detail]):
         summary += [lines(text, style) for text, style in remarks if text]
         self.query_one("#summary", Card).show(Group(*summary), f"Trial {found.row.name}")
         self.query_one("#recipe", Card).show(_recipe(trial, standings.words.varied, ink))
-        self.query_one("#folds", Card).show(_folds(trial, standings.metric, ink))
+        self.query_one("#folds", Card).show(_folds(found, standings.board.metrics, ink))
         self.query_one("#did", Card).show(_what_tricks_did(trial, ink))
         self.query_one("#worst", Card).show(_worst(found.worst, ink))
         self.query_one("#log", Card).show(lines(trial.log.rstrip()) if trial.log else None)
 
-        folds = sorted({result.fold for result in trial.fold_results})
-        for name in ("aucs", "losses"):
-            curves = [
-                mean_curve([getattr(result, name) for result in trial.fold_results if result.fold == fold])
-                for fold in folds
-            ]
-            series = [
-                by_epoch(curve, ink.series(n), f"{'' if n else 'fold '}{folds[n]}") for n, curve in enumerate(curves)
-            ]
-            self.query_one(f"#{name}", Chart).show(series)
-        roc = [Series([0.0, 1.0], [0.0, 1.0], ink.faint), Series(*found.roc, ink.primary)]
-        self.query_one("#roc", Chart).show(roc if found.roc[0] else [])
+        scores, losses = (
+            {
+                f"{'' if n else 'fold '}{fold}": mean_curve(own)
+                for n, (fold, own) in enumerate(_by_fold(trial, curves).items())
+            }
+            for curves in (found.scores, [result.losses for result in trial.fold_results])
+        )
+        show_curves(self, standings.metric, scores, losses, ink)
+        show_pictures(self, {"": found.picture} if found.picture else {}, ink)
         self.query_one("#pretraining", Chart).show([by_epoch(trial.pretraining_losses, ink.primary)])
 
 
@@ -122,18 +126,27 @@ def _recipe(trial: Trial, varied: list[str], ink: Ink) -> RenderableType | None:
     return table(["", ""], rows, ink, kinds="lw") if rows else None
 
 
-def _folds(trial: Trial, metric: Metric, ink: Ink) -> RenderableType | None:
-    folds = sorted({result.fold for result in trial.fold_results})
-    metrics = list(dict.fromkeys((metric, AUC)))
+def _by_fold(trial: Trial, values: Sequence[T]) -> dict[int, list[T]]:
+    """Values that go with the trial's fold results, as each fold's over the seeds."""
+    folds: dict[int, list[T]] = defaultdict(list)
+    for result, value in zip(trial.fold_results, values, strict=True):
+        folds[result.fold].append(value)
+    return folds
+
+
+def _folds(found: Detail, metrics: list[Metric], ink: Ink) -> RenderableType | None:
+    trial, curves = found.trial, _by_fold(found.trial, found.scores)
     rows: list[list[RenderableType]] = []
-    for n, fold in enumerate(folds):
-        fold_results = [result for result in trial.fold_results if result.fold == fold]
-        scores = [number(next(iter(trial.fold_scores(one)[n:]), None), 5) for one in metrics]
-        seeds = [" ".join(number(result.auc) for result in fold_results)] if len(trial.seeds) > 1 else []
-        rows.append(
-            [Text(str(fold), ink.series(n)), *scores, duration(sum(result.seconds for result in fold_results)), *seeds]
-        )
-    titles = ["fold", *(one.label for one in metrics), "time", *(["AUC by seed"] if len(trial.seeds) > 1 else [])]
+    for n, (fold, results) in enumerate(_by_fold(trial, trial.fold_results).items()):
+        scores = [number(trial.by_fold(one).get(fold), 5) for one in metrics]
+        seeds = [" ".join(number(curve[-1]) for curve in curves[fold] if curve)] if len(trial.seeds) > 1 else []
+        rows.append([Text(str(fold), ink.series(n)), *scores, duration(sum(one.seconds for one in results)), *seeds])
+    titles = [
+        "fold",
+        *(one.label for one in metrics),
+        "time",
+        *[f"{metrics[0].label} by seed"] * (len(trial.seeds) > 1),
+    ]
     return table(titles, rows, ink, kinds="r" * len(titles)) if rows else None
 
 
@@ -156,7 +169,7 @@ def _worst(pairs: list[dict[str, Any]], ink: Ink) -> RenderableType | None:
         return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
 
     rows = [
-        (Text(str(p["row"]), ink.muted), str(p["label"]), number(p["prediction"], 3), short(p["a"]), short(p["b"]))
+        (Text(str(p["row"]), ink.muted), answer(p["label"]), answer(p["prediction"]), short(p["a"]), short(p["b"]))
         for p in pairs
     ]
     return table(["row", "label", "predicted", "a", "b"], rows, ink, kinds="rrrww") if rows else None

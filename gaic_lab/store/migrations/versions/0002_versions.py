@@ -1,4 +1,4 @@
-"""Trials record their version, sources and pretraining; the workspace records its inputs and outputs."""
+"""Trials record their version, sources, folds and pretraining, and studies their task, inputs and outputs."""
 
 from pathlib import Path
 
@@ -9,6 +9,12 @@ from gaic_lab.store.migrations.format_1 import StudyOfFormat1, pretrainings_by_s
 
 revision = "0002"
 down_revision = "0001"
+
+_FOLDS = {
+    "lab_studies": "SELECT json_extract(report, '$.folds') FROM lab_data WHERE key = data_key",
+    "lab_trials": "SELECT json_group_array(fold) FROM "
+    "(SELECT DISTINCT fold FROM lab_folds WHERE trial_id = lab_trials.id ORDER BY fold)",
+}
 
 
 def upgrade() -> None:
@@ -25,6 +31,12 @@ def upgrade() -> None:
         "UPDATE lab_studies SET next_number = "
         "(SELECT coalesce(max(number), -1) + 1 FROM lab_trials WHERE study_id = lab_studies.id)"
     )
+    op.add_column("lab_studies", sa.Column("task", sa.JSON, nullable=False, server_default="{}"))
+    for table, folds in _FOLDS.items():
+        op.add_column(table, sa.Column("folds", sa.JSON, nullable=False, server_default="[]"))
+        op.execute(f"UPDATE {table} SET folds = ({folds})")
+    with op.batch_alter_table("lab_folds") as batch:
+        batch.alter_column("auc", nullable=True)
     _describe_trials(op.get_bind())
 
 

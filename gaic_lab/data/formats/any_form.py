@@ -1,0 +1,71 @@
+"""Reading a table in whatever form it has, and writing one in a given form."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gaic_lab.data.formats.archives import ZIP_START, unpack
+from gaic_lab.data.formats.delimited import KINDS, read_delimited, write_delimited
+from gaic_lab.data.formats.json_records import JSON, read_json, write_json
+from gaic_lab.data.formats.parquet import PARQUET, read_parquet, write_parquet
+from gaic_lab.data.formats.xlsx import XLSX, read_xlsx, write_xlsx
+from gaic_lab.data.table import Form, TextRow, TextTable
+from gaic_lab.errors import InputError
+from gaic_lab.files import decode, read_bytes
+
+FORMS = {
+    ".csv": Form(KINDS[","]),
+    ".tsv": Form(KINDS["\t"], ".tsv"),
+    ".json": Form(JSON, ".json", is_array=True),
+    ".jsonl": Form(JSON, ".jsonl"),
+    ".ndjson": Form(JSON, ".ndjson"),
+    ".parquet": Form(PARQUET, ".parquet"),
+    ".xlsx": Form(XLSX, ".xlsx"),
+}
+"""The form that each suffix promises."""
+KEYED = (JSON, PARQUET)
+"""The kinds that cannot do without their columns' names."""
+_UNREAD = (
+    *(".xls", ".xlsb", ".ods", ".numbers", ".7z", ".rar", ".tar", ".tgz", ".bz2", ".xz", ".zst"),
+    *(".pkl", ".pickle", ".npy", ".npz", ".feather", ".arrow", ".h5", ".db", ".sqlite", ".pdf", ".docx"),
+)
+_ENCODING_ADVICE = (
+    "save it as UTF-8 CSV, or give its encoding as data.encoding: gb18030 for Chinese Excel, cp1252 for Western Excel"
+)
+
+
+def read_table(path: Path, encoding: str | None = None) -> TextTable:
+    """Every row that is not a blank line. Rows may differ in width; cells keep their outer spaces."""
+    return parse_table(path, read_bytes(path), encoding)
+
+
+def parse_table(path: Path, raw: bytes, encoding: str | None = None) -> TextTable:
+    """The table in the contents of the file at `path`. Its form is told by those, and not by the file's name."""
+    raw, name = unpack(path, raw)
+    suffix = Path(name).suffix.lower()
+    if raw.startswith(b"PAR1") and b"\0" in raw[:1000] + raw[-8:]:
+        table = read_parquet(path, raw)
+    elif raw.startswith(ZIP_START):
+        table = read_xlsx(path, raw)
+    else:
+        try:
+            text, encoding = decode(path, raw, encoding, _ENCODING_ADVICE)
+        except InputError:
+            if suffix in _UNREAD or suffix in (".xlsx", ".parquet"):
+                fault = f"{suffix} files are not read" if suffix in _UNREAD else f"not a sound {suffix} file"
+                raise InputError(f"{path}: {fault}; save it as CSV, TSV, JSON Lines, Parquet or xlsx") from None
+            raise
+        text = unicodedata.normalize("NFC", text)
+        is_json = re.match(r'\s*(\[\s*)?\{\s*"', text) or FORMS.get(suffix, Form()).kind == JSON
+        table = replace((read_json if is_json else read_delimited)(path, text), encoding=encoding)
+    if not any("".join(row).strip() for row in table.rows):
+        raise InputError(f"{path}: the file is empty")
+    usual = next((own for own, form in FORMS.items() if form.kind == table.form.kind), ".csv")
+    return replace(table, form=table.form._replace(suffix=suffix if suffix[1:2].isalpha() else usual))
+
+
+def write_table(form: Form, rows: Sequence[TextRow]) -> bytes:
+    """The contents of a file of these rows. For a kind that is `KEYED`, the first row names the columns."""
+    return {JSON: write_json, PARQUET: write_parquet, XLSX: write_xlsx}.get(form.kind, write_delimited)(form, rows)
