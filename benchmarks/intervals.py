@@ -15,7 +15,7 @@ from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.store.queries import find_study, find_trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.metrics import AUC
-from tests.analysis.simulation import SCENARIOS, coverage
+from tests.analysis.simulation import BY_METRIC, SCENARIOS, coverage
 
 
 def false_winners(folder: str, study: str, trial: str) -> None:
@@ -35,6 +35,6 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         false_winners(*sys.argv[1:])
     else:
-        for name, scenario in SCENARIOS.items():
+        for name, scenario in (SCENARIOS | BY_METRIC).items():
             shares = ", ".join(f"{key} {share:.1%}" for key, share in coverage(300, scenario).items())
             print(f"{name}: {shares}", flush=True)

@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from loky import ProcessPoolExecutor
 
 from gaic_lab.analysis.blend import fit_blend
@@ -40,6 +41,8 @@ def write_pairs(path: Path, count: int) -> None:
     sides = (3 * np.arange(count)[:, None] + rng.integers(20, size=(count, 2))) % sentences
     rows = zip(sides.tolist(), (rng.random(count) < 0.375).tolist(), strict=True)
     path.write_text("".join(f"{texts[a]}\t{texts[b]}\t{label:d}\n" for (a, b), label in rows))
+    table = pd.read_table(path, names=["a", "b", "label"], dtype={"a": str, "b": str})
+    table.to_parquet(path.with_suffix(".parquet"))
 
 
 def time_stages(path: Path) -> None:
@@ -51,6 +54,7 @@ def time_stages(path: Path) -> None:
     settings, rng = DataSettings(train=[path.name]), np.random.default_rng(0)
     rows = timed("reading", StudyReader(settings, path.parent).labelled)
     pairs = rows.train[0]
+    timed("reading Parquet", StudyReader(DataSettings(train=[path.with_suffix(".parquet").name]), path.parent).labelled)
     dataset = timed("folds", lambda: split_dataset(Texts.gather([pairs], None), rows, None, settings))
     corpus = timed("vocabulary", lambda: build_corpus(dataset.texts, settings, None))
     split, pack, starts = dataset.split, Packer(corpus.vocabulary), range(0, len(pairs), 64)

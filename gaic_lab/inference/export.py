@@ -166,7 +166,8 @@ def _convert(model: Matcher, corpus: Corpus, loader: Any) -> Any:
     config.vocab_size, config.pad_token_id = len(model.encoder.words.weight), vocabulary.pad
     config.gaic_lab_shared_mark, config.gaic_lab_ids = model.marks is not None, vocabulary.ids
     task = model.task
-    config.tie_word_embeddings, config.num_labels, config.problem_type = True, task.outputs, None
+    config.tie_word_embeddings, config.num_labels = True, task.outputs
+    config.problem_type = None if task.words else "regression"  # Or `pipeline` would take a grade for a logit.
     if task.shape:
         config.id2label = dict(enumerate(task.words))
         config.label2id = {word: n for n, word in config.id2label.items()}

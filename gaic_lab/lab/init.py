@@ -1,5 +1,6 @@
 """A first study for the user's files, sized to the data, the machine and the time that there is."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -66,7 +67,10 @@ def init_study(
     base = moved({"model.base": base}, workspace.root, path.parent)["model.base"]
     size, tricks = StudySize(), TrickLoader(path.parent)
     outline = load_outline(path, study_text(name, table, base, metric, vars(size)))
-    read = read_data(outline, options.reporter)
+    try:
+        read = read_data(outline, options.reporter)
+    except InputError as error:  # The user has named the files from the workspace, and not from studies/.
+        raise InputError(str(error).replace(f"{path.parent / '..'}{os.sep}", "")) from None
     unfit = _unfit_tricks(read, options.reporter)
 
     def study(size: StudySize) -> StudyFile[Trick]:

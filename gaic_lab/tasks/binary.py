@@ -75,6 +75,9 @@ class Binary(Classification):
 
         return softplus(other) - softplus(reference) - reference.sigmoid() * (other - reference)
 
+    def adverse_signs(self, outputs: Tensor) -> Tensor:
+        return -outputs.sign()  # Towards the boundary.
+
     def chances(self, outputs: Tensor) -> Tensor:
         return outputs.sigmoid()
 

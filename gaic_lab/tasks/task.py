@@ -117,6 +117,13 @@ class Task(ABC):
     def divergence(self, reference: Tensor, other: Tensor) -> Tensor:
         """For each row, KL(reference ‖ other) between the distributions that two outputs stand for."""
 
+    def adverse_signs(self, outputs: Tensor) -> Tensor:
+        """For each row's single output, the sign of the shift that raises the divergence more.
+
+        Where both raise it alike, each row draws one. Training against one sign alone would make the outputs drift.
+        """
+        return outputs.new_empty(outputs.shape).normal_().sign()
+
     @abstractmethod
     def fit_linear(self, features: Any, labels: Labels, weights: Floats | None) -> tuple[Floats, Floats]:
         """A regularised linear model of sparse features: its coefficients, [features, *shape], and its intercept."""

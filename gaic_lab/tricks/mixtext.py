@@ -1,6 +1,7 @@
 """MixText (Chen et al. 2020): TMix between labelled pairs and unlabelled ones with guessed, sharpened labels.
 
 Anonymous ids cannot be back-translated, so a guess averages two other views: the pair with tokens dropped, and swapped.
+In a task whose labels depend on the order, the second view is the pair as it is.
 """
 
 from collections.abc import Iterator
@@ -43,7 +44,7 @@ class MixText(Trick):
     def feed(self, rows: Rows, run: Run, rng: np.random.Generator, step: int, steps: int) -> Any:
         both = rows + run.sample_unlabelled(len(rows), rng)
         extra = both.pairs[len(rows) :]
-        views = run.batch(Rows.unlabelled(np.concatenate([extra, extra[:, ::-1]])))
+        views = run.batch(Rows.unlabelled(np.concatenate([extra, extra if run.task.is_directed else extra[:, ::-1]])))
         ordinary = torch.from_numpy(run.corpus.join(extra).ordinary)
         dropped = ordinary & torch.from_numpy(rng.random(len(ordinary)) < self.token_dropout)
         views.tokens[: len(ordinary)][dropped] = run.corpus.vocabulary.unk

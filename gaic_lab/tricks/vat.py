@@ -51,10 +51,11 @@ class Vat(Trick):
             rising = divergence(clean, run.forward(batch, vectors + probe), batch)
         else:
             # With one output, the KL's Hessian has rank one and the power step lands exactly on its gradient.
-            # So no probe is needed. Of its two signs, the one towards the boundary raises the KL more.
+            # So no probe is needed. The task says which of its two signs to take.
             logits = run.forward(batch, vectors).pairs
             assert logits is not None
-            clean, rising = Logits(logits.detach(), None, run.task), -logits.abs().sum()
+            clean = Logits(logits.detach(), None, run.task)
+            rising = (logits * run.task.adverse_signs(logits.detach())).sum()
         return clean, self.epsilon * direction(gradient_of(rising, vectors), batch, "pair", 0)
 
     def losses(self, step: Step, feed: Any) -> Iterator[Tensor]:

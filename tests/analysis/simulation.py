@@ -1,10 +1,11 @@
 """Studies with planted effects and known noise, run through the real sampler, pruner and intervals."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import ndtri
 
 from gaic_lab.analysis.difference import difference
 from gaic_lab.analysis.predictions import OutOfFold
@@ -15,7 +16,11 @@ from gaic_lab.search.pruning import trails
 from gaic_lab.spec.params import nest, trick_name
 from gaic_lab.spec.space import Space
 from gaic_lab.store.tables import Trial
-from gaic_lab.tasks.metrics import AUC
+from gaic_lab.tasks.binary import BINARY
+from gaic_lab.tasks.metrics import AUC, Metric
+from gaic_lab.tasks.multiclass import Multiclass
+from gaic_lab.tasks.regression import Regression
+from gaic_lab.tasks.task import Task
 
 PLANTED = {"fgm": 0.006, "vat": 0.003, "swap": 0.001, "transitive": 0.0, "pseudo_labels": -0.003}
 PLANTED_IN_PRETRAINING = {"swap": 0.0, "fgm": 0.002}
@@ -31,6 +36,35 @@ class Scenario:
     pretraining_noise: float = 0.0
     """The standard deviation of a pretraining's luck. With any, two tricks of pretraining are searched too."""
     seeds: int = 1
+    task: Task = BINARY
+    metric: Metric = AUC
+
+    def labels(self, rows):
+        """Evenly spaced draws from a skewed distribution of labels."""
+        places = np.arange(rows) / rows
+        if self.task == BINARY:
+            return (np.arange(rows) < round(self.positives * rows)).astype(np.int8)
+        return self.task.as_labels(places**1.5 * 3 if self.task.words else (25 * places**0.7).round() / 5)
+
+    def predictions(self, labels, aucs, noise):
+        """The noise has unit variance, so the distance between two classes fixes the true AUC."""
+        distance, targets = np.sqrt(2) * ndtri(aucs), self.task.targets(labels)
+        if not self.task.words:
+            return self.task.link(targets + noise / distance)
+        return self.task.link((distance * targets.T).T + noise)
+
+    @cached_property
+    def slope(self):
+        """What the metric truly gains for each unit of AUC, from a million rows."""
+        if self.metric == AUC:
+            return 1
+        task, metric, labels = self.task, self.metric, self.labels(1_000_000)
+        noise = np.random.default_rng(0).normal(size=(len(labels), *task.shape))
+        low, high = (
+            task.score(metric, labels, task.answers(metric, own, task.threshold(metric, labels, own)))
+            for own in (self.predictions(labels, auc, noise) for auc in (0.81, 0.83))
+        )
+        return (high - low) / 0.02
 
     @property
     def planted(self):
@@ -54,46 +88,53 @@ SCENARIOS = {
     "1 % positives, hold-out": Scenario(rows=1000, folds=1, positives=0.01, seeds=2),
     "200 rows": Scenario(rows=200),
 }
+BY_METRIC = {
+    f"{task.name}, {metric.name}": Scenario(task=task, metric=metric)
+    for task in (BINARY, Multiclass(words=("a", "b", "c")), Regression(high=5))
+    for metric in task.metrics
+}
 
 
 class SimulatedStudy:
     def __init__(self, seed, scenario=SCENARIOS["plain"], trials=20):
         self.rng, self.scenario, rows = np.random.default_rng(seed), scenario, np.arange(scenario.rows)
-        labels = (rows < round(scenario.positives * len(rows))).astype(np.int8)
-        self.split = Split(labels, rows % scenario.folds, rows)
-        self.hardness = self.rng.normal(size=len(rows))
-        self.suits = {key: self.rng.normal(size=(2, len(rows))) for key in scenario.planted}  # How rows like a trick.
+        self.split = Split(scenario.labels(len(rows)), rows % scenario.folds, rows, task=scenario.task)
+        self.metric, shape = scenario.metric, (len(rows), *scenario.task.shape)
+        self.hardness = self.rng.normal(size=shape)
+        self.suits = {key: self.rng.normal(size=(2, *shape)) for key in scenario.planted}  # How rows like a trick.
         self.trials, self.predictions, self.observations, self.luck = [], [], [], {}
         rates = {"finetune.lr": {"low": 1e-4, "high": 1e-3, "log": True}}
         space = Space.parse(nest(rates | {key: [False, True] for key in scenario.planted}))
         for index in range(trials):
             history, seen = self.trials[: max(0, index - 1)], [trial.params for trial in self.trials]
-            params, origin = next(c for c in candidates(space, history, AUC, seed, index) if c[0] not in seen)
+            params, origin = next(c for c in candidates(space, history, self.metric, seed, index) if c[0] not in seen)
             self.run(params, history if origin == "search" else [])
 
     def predict(self, params, pretraining):
-        """Scores are binormal with unit variance, so the distance between the classes fixes the true AUC."""
         scenario, rng = self.scenario, self.rng
         suits = sum(rows[int(params[key])] for key, rows in self.suits.items()) / np.sqrt(len(self.suits))
-        noise = np.sqrt(0.92) * self.hardness + np.sqrt(0.05) * suits + np.sqrt(0.03) * rng.normal(size=scenario.rows)
+        noise = np.sqrt(0.92) * self.hardness + np.sqrt(0.05) * suits + np.sqrt(0.03) * rng.normal(size=suits.shape)
         luck = self.luck.setdefault(pretraining, scenario.pretraining_noise * rng.normal())
         aucs = scenario.true_auc(params) + luck + TRAINING_NOISE * rng.normal(size=scenario.folds)
-        return expit(np.sqrt(2) * ndtri(aucs)[self.split.folds] * self.split.labels + noise)
+        return scenario.predictions(self.split.labels, aucs[self.split.folds], noise)
 
     def run(self, params, rivals):
         in_pretraining = [value for key, value in sorted(params.items()) if key.startswith("pretrain.")]
         pretrainings = [repr((in_pretraining, seed)) for seed in range(self.scenario.seeds)]
         by_seed = {seed: self.predict(params, key) for seed, key in enumerate(pretrainings)}
         predictions = OutOfFold(self.split, list(self.split.rows), by_seed, frozenset(pretrainings))
-        aucs, influences = predictions.measure(AUC, predictions.folds)
+        scores, influences = predictions.measure(self.metric, predictions.folds)
         trial = Trial(number=len(self.trials), params=params, state="complete", seconds=0)
         for fold, rows in self.split.rows.items():
-            trial.folds, trial.scores = list(range(fold + 1)), {"auc": aucs.mean(axis=0)[: fold + 1].tolist()}
+            trial.folds, trial.scores = (
+                list(range(fold + 1)),
+                {self.metric.name: scores.mean(axis=0)[: fold + 1].tolist()},
+            )
             for seed, key in enumerate(pretrainings):
                 self.observations.append(
-                    Observation(params, fold, seed, aucs[seed, fold], 0, influences[seed, rows], key)
+                    Observation(params, fold, seed, scores[seed, fold], 0, influences[seed, rows], key)
                 )
-            if fold < self.scenario.folds - 1 and trails(trial, rivals, AUC):
+            if fold < self.scenario.folds - 1 and trails(trial, rivals, self.metric):
                 trial.state = "pruned"
                 break
         self.trials.append(trial)
@@ -103,13 +144,14 @@ class SimulatedStudy:
         """The interval and the truth for some pairs of complete trials."""
         pairs = list(combinations([trial for trial in self.trials if trial.state == "complete"], 2))
         for a, b in (pairs[n] for n in self.rng.choice(len(pairs), count, replace=False)):
-            found = difference(self.predictions[a.number], self.predictions[b.number], AUC)
-            yield found.low, found.high, self.scenario.true_auc(a.params) - self.scenario.true_auc(b.params)
+            found = difference(self.predictions[a.number], self.predictions[b.number], self.metric)
+            gain = self.scenario.true_auc(a.params) - self.scenario.true_auc(b.params)
+            yield found.low, found.high, self.scenario.slope * gain
 
     def effects(self):
         """The interval and the truth for each trick."""
-        planted = {trick_name(key): gain for key, gain in self.scenario.planted.items()}
-        for effect in estimate(self.observations, self.split, [trial.params for trial in self.trials], AUC):
+        planted = {trick_name(key): self.scenario.slope * gain for key, gain in self.scenario.planted.items()}
+        for effect in estimate(self.observations, self.split, [trial.params for trial in self.trials], self.metric):
             yield effect.low, effect.high, planted[effect.trick]
 
 

@@ -7,7 +7,7 @@ import pytest
 from gaic_lab.analysis.difference import difference
 from gaic_lab.analysis.regression import estimate
 from gaic_lab.tasks.metrics import AUC
-from tests.analysis.simulation import SCENARIOS, Scenario, SimulatedStudy, coverage
+from tests.analysis.simulation import BY_METRIC, SCENARIOS, Scenario, SimulatedStudy, coverage
 
 
 def test_intervals_hold_the_truth_about_as_often_as_they_claim():
@@ -16,6 +16,13 @@ def test_intervals_hold_the_truth_about_as_often_as_they_claim():
     assert 0.90 <= found["effects"] <= 0.98
     assert found["compare withheld"] == found["effects withheld"] == 0
     assert found["pruned"] > 0.1
+
+
+@pytest.mark.parametrize("name", list(BY_METRIC)[1:])
+def test_they_hold_under_every_metric(name):
+    found = coverage(12, BY_METRIC[name])
+    assert min(found["compare"], found["effects"]) >= 0.88  # Of so few answers; the benchmark has more.
+    assert found["compare withheld"] == found["effects withheld"] == 0
 
 
 @pytest.mark.parametrize("name", list(SCENARIOS)[2:])

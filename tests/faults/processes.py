@@ -19,7 +19,7 @@ def start(folder, *arguments, **popen):
 def finish(process, status=0):
     out, err = process.communicate(timeout=TIMEOUT)
     assert process.returncode == status, out + err
-    assert "Traceback" not in err
+    assert "Traceback" not in err, err
     return out, err
 
 

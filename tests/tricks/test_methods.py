@@ -229,3 +229,27 @@ def test_both_orders_predicts_the_mean_of_a_pair_and_its_mirror_image(trained):
     assert np.abs(plain - mirrored).max() > 0.05
     both = predict(run, {"both_orders": BUILT_IN["both_orders"]()}, rows.pairs[:50])
     np.testing.assert_allclose(both, (plain + mirrored) / 2, atol=1e-5)
+
+
+def started(lab, task, changes=None):
+    lab.label_for(task)
+    planner = lab.planner("pretrain.epochs = 0")
+    run, rows = start_run(planner, first_job(planner, changes))
+    run.model.eval()
+    return run, rows
+
+
+def test_vat_moves_a_grade_up_as_often_as_down(lab):
+    """Were it always moved one way, training would push every grade the other way without end."""
+    run, rows = started(lab, "regression")
+    batch = run.batch(rows[:64])
+    clean, delta = BUILT_IN["vat"]().perturbation(run, batch)
+    shifts = run.forward(batch, run.model.embed(batch) + delta).pairs - clean.pairs
+    assert 20 < (shifts > 0).sum() < 44
+
+
+def test_mixtext_guesses_no_class_from_a_swapped_pair(lab):
+    run, rows = started(lab, "multiclass")
+    views = BUILT_IN["mixtext"](token_dropout=0.0).feed(rows[:8], run, stream("mixtext"), 0, 1)[0]
+    first, second = run.forward(views).pairs.chunk(2)
+    torch.testing.assert_close(first, second, atol=1e-7, rtol=0)

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 
 from gaic_lab.errors import InputError
 from gaic_lab.training import loop
+from gaic_lab.training.trick import Trick
+from gaic_lab.tricks.loading import BUILT_IN
 from tests.tiny import TinyLab, compute
 
 STEALS = """
@@ -19,13 +21,15 @@ from gaic_lab.training.trick import Trick
 
 class Steals(Trick):
     def edit_rows(self, rows, run, rng):
-        return rows + Rows.labelled(run.unlabelled[:, ::-1], rng.random(len(run.unlabelled)))
+        return rows + Rows.labelled(run.unlabelled[:, ::-1], rng.random((len(run.unlabelled), *run.task.shape)))
 
     def view(self, rows, rng):
         return replace(rows, pairs=rng.permuted(rows.pairs, axis=0))
 """
 TRICKS = ["transitive", "pseudo_labels", "confident_learning", "label_smoothing", "swap", "steals"]
 SPLITS = ["folds = 3", "split = 'stratified'", "folds = '-', holdout = 0.3", "folds = '-', fold_column = 'fold'"]
+SPLITS += ["folds = '-', valid = 'dev.tsv'", "extra = 'dev.tsv'", "columns = { group = 'q1' }"]
+LABELS = {"binary": (0, 0, 1), "multiclass": ("far", "near", "same"), "regression": (0.5, 2.5, 4.5)}
 
 
 @st.composite
@@ -35,18 +39,27 @@ def graphs(draw):
     sentences, clusters = draw(st.integers(8, 60)), draw(st.integers(2, 6))
     spellings = ["今天 s{}", "今天S{}", "今 天  s{}"]
     return [
-        (*(rng.choice(spellings).format(n) for n in (a, b)), int(a % clusters == b % clusters), rng.integers(-1, 2))
+        (
+            *(rng.choice(spellings).format(n) for n in (a, b)),
+            2 if (a - b) % clusters == 0 else a % 2,
+            rng.integers(-1, 2),
+        )
         for a, b in rng.integers(sentences, size=(70, 2))
     ]
 
 
-@settings(max_examples=30)
+@pytest.mark.parametrize("task", LABELS)
+@settings(max_examples=20)
 @given(graphs(), st.sampled_from(SPLITS), st.sets(st.sampled_from(TRICKS)), st.sampled_from(["classify", "joint"]))
-def test_no_labelled_row_is_a_validation_pair(tmp_path_factory, rows, split, tricks, objective):
+def test_no_labelled_row_is_a_validation_pair(tmp_path_factory, task, rows, split, tricks, objective):
+    rows = [(a, b, LABELS[task][nearness], fold) for a, b, nearness, fold in rows]
+    tricks = {name for name in tricks if task in BUILT_IN.get(name, Trick).tasks}
+    objective = objective if task == "binary" else "classify"
     lab = TinyLab(tmp_path_factory.mktemp("graph"), 2, 2)
     (lab.folder / "steals.py").write_text(STEALS)
     lab.write("train.tsv", rows[:30], header := ("q1", "q2", "label", "fold"))
     lab.write("more.tsv", rows[30:60], header)
+    lab.write("dev.tsv", rows[45:], header)
     lab.write("test.tsv", [row[:2] for row in rows[40:]], header[:2])
     tables = "".join(f"[tricks.{name}]\n" + "file = 'steals.py'\n" * (name == "steals") for name in tricks)
     planner = None

@@ -1,5 +1,6 @@
 from zipfile import ZipFile
 
+import pytest
 from sqlalchemy import update
 
 from gaic_lab.analysis.compare import compare
@@ -7,6 +8,8 @@ from gaic_lab.analysis.curves import best_so_far, mean_curve
 from gaic_lab.display import interval
 from gaic_lab.store import queries
 from gaic_lab.store.tables import Submission
+from gaic_lab.tasks.multiclass import Multiclass
+from gaic_lab.tasks.regression import Regression
 from tests.synthetic import FAILURE, fill_workspace
 from tests.tui.driving import SMALL, edit_trial, in_event_loop, using
 
@@ -104,3 +107,25 @@ def test_the_best_so_far_follows_the_metric(tmp_path):
 
 def test_a_mean_curve_stops_with_the_shortest():
     assert mean_curve([[1, 2, 3], [3, 4]]) == [2, 3]
+
+
+@pytest.mark.parametrize(
+    ("task", "metric", "label", "picture"),
+    [
+        (Multiclass(words=("[b]no", "maybe", "yes")), "macro_f1", "macro F1", "[b]no"),
+        (Regression(high=5), "spearman", "Spearman", "Prediction by label"),
+    ],
+    ids=["multiclass", "regression"],
+)
+@in_event_loop
+async def test_every_page_shows_the_studys_own_metric_and_picture(tmp_path, task, metric, label, picture):
+    async with using(fill_workspace(tmp_path, task=task, metric=metric), size=(160, 70)) as user:
+        for key in "1234":
+            await user.press(key)
+            assert label in user.sees
+            assert "AUC" not in user.sees
+            assert (picture in user.sees and f"Validation {label} by epoch" in user.sees) == (key in "23")
+        await user.press("1", "w")
+        assert ("mean of ranks" in user.sees) == (metric == "spearman")
+        await user.press("down", "enter")
+        assert f"Cross-fitted {label}" in user.messages[-1]
