@@ -30,6 +30,8 @@ _MOST_BLANKS = 0.25
 """The share of the rows from which a -1 beside 0 and 1 may as well be a class."""
 _TYPOS = 0.001
 """A class with a smaller share of the rows, or with only one row, is taken for a slip."""
+_FAR = 1.0
+"""So is a grade that lies beyond the others by more than this many times their range."""
 
 
 class LabelError(InputError):
@@ -83,6 +85,8 @@ def choose_task(cells: Counter[str], wanted: Wanted) -> Task | None:
         labels.refuse_slips(beside_two=True)
     if Regression in kinds and (len(kinds) == 1 or labels.are_grades):
         numbers = labels.numbers()
+        if wanted.task is None:
+            labels.refuse_outliers()
         return Regression(low=min(numbers), high=max(numbers))
     if Multiclass not in kinds:
         said = "data.positive" if wanted.positive is not None else "data.task" if wanted.task else "search.metric"
@@ -176,6 +180,17 @@ class _Labels:
             if isinstance(value, str):
                 raise LabelError(self._spelt[value], "is not a number")
         return [float(value) for value in self.counts]
+
+    def refuse_outliers(self) -> None:
+        """Refuse a grade far beyond the others, such as a spreadsheet's total or a number that lost its point."""
+        ordered = sorted(self.numbers())
+        for end, others in ((ordered[-1], ordered[:-1]), (ordered[0], ordered[1:])) if len(ordered) > 3 else ():
+            low, high = others[0], others[-1]
+            if self.counts[end] < max(2, _TYPOS * self.counts.total()) and max(low - end, end - high) > _FAR * (
+                high - low
+            ):
+                advice = "mend or remove it or, if it is right, set data.task to regression"
+                raise LabelError(self._spelt[end], f"lies far from the others, {low:g} to {high:g}; {advice}")
 
     def refuse_slips(self, *, beside_two: bool) -> None:
         """Refuse a label that is too rare to be a class: any, or only one that keeps the others from being two."""

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 
 Value = float | str
@@ -25,7 +26,7 @@ _NEGATIONS = ("not", "non", "no", "un", "dis", "mis", "in", "ir", "不", "非", 
 
 
 def value_of(cell: str) -> Value:
-    word = " ".join(cell.casefold().replace("−", "-").split())
+    word = " ".join(unicodedata.normalize("NFKC", cell).casefold().replace("−", "-").split())
     number = float(word.replace(",", ".")) if _NUMBER.fullmatch(word) else math.nan
     return number + 0.0 if math.isfinite(number) else word
 

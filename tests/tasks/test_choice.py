@@ -38,6 +38,7 @@ def choose(common, rare="", **wanted):
         ("1|2|3|4|5", "", {"metric": "rmse"}, Regression(low=1, high=5)),
         ("0,5|4,25|3", "", {}, Regression(low=0.5, high=4.25)),
         ("-1|-0.5|2.5", "", {}, Regression(low=-1, high=2.5)),
+        ("1.5|2|3", "４５", {"task": "regression"}, Regression(low=1.5, high=45)),
         ("-1", "", {}, None),
     ],
 )
@@ -54,6 +55,7 @@ def test_the_task_follows_from_the_labels_and_the_metric(common, rare, wanted, e
         ("0|1", "2", {}, "the label '2' is not 0 or 1"),
         ("a|b|c", "d", {}, "the label 'd' is not a or b or c"),
         ("a|b|c", "", {"metric": "auc"}, "auc cannot score a multiclass task"),
+        ("1.5|2|3|5", "45", {}, "the label '45' lies far from the others, 1.5 to 5"),
         ("1.5|2|3", "high", {}, "'high' is not a number"),
         ("0|1", "", {"positive": "maybe"}, "but the labels are 0, 1"),
         ("0|1", "", {"task": "regression", "metric": "f1"}, "f1 cannot score a regression task"),
