@@ -15,9 +15,8 @@ from loky import ProcessPoolExecutor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.ours import make_run, tricks_of
-from benchmarks.work import WORKS, Setup, Work, load_corpus
-from gaic_lab.execution.pools import WORKER_ENVIRONMENT
-from gaic_lab.model.device import best_precision
+from benchmarks.work import ALLOCATOR, WORKS, Setup, Work, load_corpus
+from gaic_lab.model.hardware import best_precision
 from gaic_lab.training.loop import make_feed
 from gaic_lab.training.step import Stepper
 
@@ -64,6 +63,6 @@ def profile(work: Work, setup: Setup) -> str:
 
 if __name__ == "__main__":
     for name in sys.argv[2:]:
-        with ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as process:
+        with ProcessPoolExecutor(1, env=ALLOCATOR) as process:
             setup = Setup(Path(sys.argv[1]), "cpu", best_precision("cpu"))
             print(f"{name}: {process.submit(profile, WORKS[name], setup).result()}", flush=True)

@@ -15,9 +15,9 @@ from typing import NamedTuple
 import torch
 from loky import ProcessPoolExecutor
 
-from benchmarks.work import WORKS, Setup, Work, load_corpus
-from gaic_lab.execution.pools import WORKER_ENVIRONMENT
-from gaic_lab.model.device import Device, best_precision
+from benchmarks.work import ALLOCATOR, WORKS, Setup, Work, load_corpus
+from gaic_lab.model.device import Device
+from gaic_lab.model.hardware import best_precision
 
 
 class Timing(NamedTuple):
@@ -68,7 +68,7 @@ def operations(work: Work, setup: Setup) -> float:
 def race(work: Work, setup: Setup, field: list[str], repeats: int) -> dict[str, list[Timing]]:
     """Each contender has a process of its own. All of them get the allocator's settings that our workers have."""
     with ExitStack() as stack:
-        processes = {who: stack.enter_context(ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT)) for who in field}
+        processes = {who: stack.enter_context(ProcessPoolExecutor(1, env=ALLOCATOR)) for who in field}
         rounds = [[processes[who].submit(measure, who, work, setup).result() for who in field] for _ in range(repeats)]
     return {who: [results[n] for results in rounds] for n, who in enumerate(field)}
 
@@ -90,7 +90,7 @@ def main() -> None:
         peers = ["trainer", "grouped", *["compiled"] * given.compiled] if work.architecture == "bert" else []
         results = race(work, setup, ours + peers, given.repeats)
         own = [run.step for run in results[ours[0]]]
-        with ProcessPoolExecutor(1, env=WORKER_ENVIRONMENT) as process:  # Each time: a shared machine's pace drifts.
+        with ProcessPoolExecutor(1, env=ALLOCATOR) as process:  # Each time: a shared machine's pace drifts.
             rate = process.submit(matrix_rate, setup).result()
         share = operations(work, setup) / statistics.median(own) / rate
         print(f"{name}: {share:.0%} of the matrix rate, {rate / 1e9:,.0f} GFLOP/s")

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 from statistics import fmean
 
-from gaic_lab.execution.pools import WORKER_ENVIRONMENT
+from benchmarks.work import ALLOCATOR
 from gaic_lab.store.queries import in_detail, leaderboard
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
@@ -40,9 +40,7 @@ confident_learning.enabled = [false, true]
 def _timed(*command: object, folder: Path) -> float:
     """Both sides get the allocator's settings that our workers have."""
     began = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", *map(str, command)], cwd=folder, env=os.environ | WORKER_ENVIRONMENT, check=True
-    )
+    subprocess.run([sys.executable, "-m", *map(str, command)], cwd=folder, env=os.environ | ALLOCATOR, check=True)
     return time.perf_counter() - began
 
 

@@ -11,6 +11,9 @@ from gaic_lab.data.texts import Texts
 from gaic_lab.model.corpora import build_corpus
 from gaic_lab.spec.settings import Precision, Tokenising
 
+ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(2**31), "MALLOC_MMAP_THRESHOLD_": str(2**30)}
+"""The settings that our workers give glibc's allocator. The peers get them too."""
+
 Kind = Literal["finetune", "mlm", "fgm", "vat", "predict"]
 
 

@@ -255,3 +255,9 @@ class Lab:
     def gc(self, *, dry_run: bool = False, unknown: bool = False) -> pd.DataFrame:
         """Free the weights that are not kept. Returns the bytes kept and spare, for each kind of artifact."""
         return pd.DataFrame(map(asdict, cleanup.collect_garbage(self._workspace, delete=not dry_run, unknown=unknown)))
+
+    def doctor(self, device: str = "auto") -> dict[str, Any]:
+        """What this machine can run, and how fast."""
+        from gaic_lab.lab.doctor import examine_machine
+
+        return examine_machine(self._workspace, device)

@@ -32,4 +32,5 @@ def faults_in(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        is_named = str(error).startswith((f"{place}, ", f"{place}: "))
+        raise InputError(str(error) if is_named else f"{place}: {error}") from None

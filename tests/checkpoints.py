@@ -33,7 +33,22 @@ NEZHA_FORMS = {
     "flag-only": ("bert_config.json", {"use_relative_position": True}, "bert.", "pytorch_model.bin", False),
     "buffers-only": ("config.json", {"model_type": "bert"}, "bert.", "pytorch_model.bin", True),
 }
-OTHER_ENCODERS = ("roberta", "distilbert", "electra")
+KIN = ("roberta", "xlm-roberta", "distilbert", "electra")
+"""The other families that our own encoder runs."""
+ADAPTED = ("mpnet", "albert", "deberta-v2", "modernbert")
+
+
+_DISTILBERT = {"vocab_size": len(TOKENS), "dim": HIDDEN, "n_layers": LAYERS, "n_heads": 2, "hidden_dim": 24}
+_DISTILBERT["max_position_embeddings"] = POSITIONS
+_SPECIAL = {
+    "bert": {},
+    "xlm-roberta": {"max_position_embeddings": POSITIONS + 1, "pad_token_id": 0},
+    "electra": {"embedding_size": HIDDEN // 2},
+    "mpnet": {"max_position_embeddings": POSITIONS + 2},
+    "albert": {"embedding_size": HIDDEN // 2, "hidden_act": "gelu"},
+    "deberta-v2": {"pooler_hidden_size": HIDDEN, "relative_attention": True, "pos_att_type": ["p2c", "c2p"]},
+    "modernbert": {"local_attention": 8, **{f"{name}_token_id": 0 for name in ("pad", "eos", "bos", "cls", "sep")}},
+}
 
 
 def scramble(model, seed=0):
@@ -79,9 +94,9 @@ def write_nezha(folder, form="huawei", weights=None):
     return folder
 
 
-def write_other(folder, kind="roberta", seed=0):
-    """One of OTHER_ENCODERS, with its MLM head and its own kind of tokenizer."""
-    from transformers import AutoConfig, AutoModelForMaskedLM
+def write_other(folder, kind="roberta", seed=0, classes=None):
+    """One of KIN or ADAPTED, with its MLM head or, given `classes`, with a classifier."""
+    from transformers import AutoConfig, AutoModelForMaskedLM, AutoModelForSequenceClassification, BertTokenizer
 
     if kind == "roberta":  # Byte-level, with no merges, and two separators between the sides.
         from tokenizers.pre_tokenizers import ByteLevel
@@ -91,12 +106,12 @@ def write_other(folder, kind="roberta", seed=0):
         (folder / "vocab.json").write_text(json.dumps({token: n for n, token in enumerate(tokens)}))
         (folder / "merges.txt").write_text("#version: 0.2\n")
         config = SHAPE | {"vocab_size": len(tokens), "type_vocab_size": 1, "max_position_embeddings": POSITIONS + 2}
-    elif kind == "distilbert":
+    else:
         write_vocabulary(folder)
-        config = {"vocab_size": len(TOKENS), "dim": HIDDEN, "n_layers": LAYERS, "n_heads": 2, "hidden_dim": 24}
-        config["max_position_embeddings"] = POSITIONS
-    else:  # ELECTRA's word vectors are narrower than its hidden states.
-        write_vocabulary(folder)
-        config = SHAPE | {"embedding_size": HIDDEN // 2}
-    scramble(AutoModelForMaskedLM.from_config(AutoConfig.for_model(kind, **config)), seed).save_pretrained(folder)
+        BertTokenizer.from_pretrained(folder).save_pretrained(folder)
+        config = _DISTILBERT if kind == "distilbert" else SHAPE | _SPECIAL[kind]
+    if classes:
+        config = config | {"id2label": dict(enumerate(classes))}
+    loader = AutoModelForSequenceClassification if classes else AutoModelForMaskedLM
+    scramble(loader.from_config(AutoConfig.for_model(kind, **config)), seed).save_pretrained(folder)
     return folder

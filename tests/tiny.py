@@ -20,7 +20,6 @@ from gaic_lab.jobs.job import JobContext
 from gaic_lab.search.teacher import choose_teacher
 from gaic_lab.spec.study import load_study
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.training.rows import Rows
 from gaic_lab.tricks.loading import TrickLoader
 
 TINY = """
@@ -42,7 +41,7 @@ def merged(base, changes):
 
 
 class InlinePool:
-    shares_cores = False
+    shares_cores = has_cards = False
     description = "this process"
     assignments: ClassVar = []
 
@@ -178,9 +177,6 @@ def start_run(planner, job, **context):
     """The job's run before its first step, with its training rows."""
     corpus = planner.corpora[job.corpus]
     run = job.begin(JobContext(planner.artifacts, **context), corpus, 0)
-    run.unlabelled = corpus.pairs
     for trick in job.tricks.values():
         trick.start(run)
-    if not hasattr(job, "part"):
-        return run, Rows.unlabelled(corpus.pairs)
-    return run, Rows.labelled(corpus.pairs[job.part.train], job.task.targets(job.part.labels))
+    return run, job.rows(corpus)

@@ -118,9 +118,8 @@ def choose(
         blend = fit_blend(predictions, split, metric, method, use_all=bool(named))
         members = [(trial, float(weight)) for trial, weight in zip(candidates, blend.weights, strict=True) if weight]
         out_of_fold, score = blend.out_of_fold, blend.score
-    warnings += _better_reference(
-        board, [trial for trial in fit if trial.is_reference and {*folds} <= {*trial.folds}], folds, score
-    )
+    references_run = [trial for trial in fit if trial.is_reference]
+    warnings += _better_reference(board, references_run, folds, score, best)
     threshold = split.task.threshold(metric, split.labels[split.validates], out_of_fold[split.validates])
     mean = np.average(predictions, axis=0, weights=blend.weights) if blend else out_of_fold
     return Selection(study, members, blend, mean[split.validates], score, threshold, best, single, warnings)
@@ -129,28 +128,35 @@ def choose(
 def _on_common_folds(board: Leaderboard, pool: list[Trial], named: bool) -> tuple[list[Trial], list[int], list[str]]:
     """The trials to choose from, the folds to judge them on, and any warning.
 
-    Unless they are `named`, those that have run all the study's folds are preferred.
+    Unless they are `named`, those that have run all the study's folds are preferred, if the leader is among them.
     """
     wanted = board.study.folds
     full = [trial for trial in pool if {*wanted} <= {*trial.folds}]
-    folds = common_folds(pool if named or all(trial.is_reference for trial in full) else full, wanted)
+    leader = next((trial for trial in pool if trial.has_recipe), None)
+    takes_full = not named and leader in full
+    folds = common_folds(full if takes_full else pool, wanted)
     kept = [trial for trial in pool if {*folds} <= {*trial.folds}]
     names = ", ".join(board.name_of(trial) for trial in pool if trial not in kept)
-    lack = f"not run all of the folds {folds}; `gaic-lab study try --from N` adds folds"
+    lack = f"not run all of the folds {folds}; `gaic-lab study try --from N` adds folds to a trial that ran here"
     if names and named:
         raise InputError(f"trial {names} has {lack}")
     return kept, folds, [f"Trial {names} is left out: it has {lack}."] if names else []
 
 
-def _better_reference(board: Leaderboard, references: list[Trial], folds: list[int], score: float) -> list[str]:
-    """A warning, if one of the references scores better than `score`."""
-    metric = board.metric
-    best = max(references, key=lambda trial: metric.sign * (trial.score(metric, folds) or 0), default=None)
-    if best is None or metric.sign * ((own := best.score(metric, folds) or 0) - score) < 1e-9:
+def _better_reference(
+    board: Leaderboard, references: list[Trial], folds: list[int], score: float, single: Trial
+) -> list[str]:
+    """A warning, if a reference scores better than `score` or, having run only some folds, than `single` on those."""
+    metric, scores = board.metric, []
+    for reference in references:
+        if shared := {*folds} & {*reference.folds}:
+            ours = score if shared == {*folds} else single.score(metric, shared) or 0
+            scores.append((reference.score(metric, shared) or 0, ours, reference.name))
+    own, ours, name = max(scores, key=lambda one: metric.sign * (one[0] - one[1]), default=(0, 0, ""))
+    if metric.sign * (own - ours) < 1e-9:
         return []
     return [
-        f"The {best.name} reference scores better: {metric.label} {own:.5f} against {score:.5f}. "
-        f"`--trial {best.name}` submits it."
+        f"The {name} reference scores better: {metric.label} {own:.5f} against {ours:.5f}. `--trial {name}` submits it."
     ]
 
 

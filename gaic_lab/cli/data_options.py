@@ -27,11 +27,12 @@ _READING: OptionTable = {
     "fold_column": _option(str, "The column of your own folds.", "COLUMN"),
     "header": _option(bool, "Whether the first row names the columns."),
     "encoding": _option(str, "If not UTF-8 or UTF-16: gb18030, cp1252 …"),
-    "lookup": _option(Path, "The table of texts, where the pairs hold keys into one."),
+    "lookup": _option(list[Path], "The table of texts, where the pairs hold keys into one."),
     "lookup_key": _option(str, "That table's column of keys.", "COLUMN"),
     "lookup_text": _option(str, "That table's column of texts.", "COLUMN"),
     "task": _option(Literal["binary", "multiclass", "regression"], "By default, inferred from the labels."),
     "positive": _option(str, "Which of two labels is the match.", "LABEL"),
+    "missing": _option(list[str], "A label that says that a row has none; repeat for several.", "LABEL"),
     "tokens": _option(Literal["ids", "text"], "Whether the texts are anonymous tokens. By default, inferred."),
 }
 _STUDY: OptionTable = {
@@ -72,11 +73,13 @@ def _settings(options: dict[str, Any], _: object) -> dict[str, Any]:
         raise InputError(f"--columns takes at most {len(_ROLES)}: {', '.join(_ROLES)}")
     columns = dict(zip(_ROLES, listed, strict=False)) | {role: given.pop(role) for role in _ROLES if role in given}
     parts = {part: column(given.pop(f"lookup_{part}")) for part in ("key", "text") if f"lookup_{part}" in given}
+    if len(given.get("lookup", ())) > 1:
+        raise InputError("--lookup takes one table; join the two, with keys that tell them apart")
     if parts and "lookup" not in given:
         raise InputError("--lookup-key and --lookup-text go with --lookup")
     return given | {
         "columns": {role: column(name) for role, name in columns.items()} or None,
-        "lookup": given.get("lookup") and {"file": str(given["lookup"]), **parts},
+        "lookup": given.get("lookup") and {"file": str(given["lookup"][0]), **parts},
         "fold_column": given.get("fold_column") and column(given["fold_column"]),
         "only_folds": given.get("only_folds") and list(map(column, given["only_folds"].split(","))),
     }

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from gaic_lab.cli import judging, studies, submitting, trials
+from gaic_lab.cli import judging, machine, studies, submitting, trials
 from gaic_lab.cli.parameters import workspace
 from gaic_lab.errors import InputError, RunError
 
@@ -70,6 +70,7 @@ app.command("submit")(submitting.submit)
 app.command("submissions")(submitting.submissions)
 app.command("score", context_settings={"ignore_unknown_options": True})(submitting.score)
 app.command("gc")(studies.gc)
+app.command("doctor")(machine.doctor)
 
 
 @app.command()

@@ -40,8 +40,9 @@ OptionTable = dict[str, tuple[Any, Any, Any]]
 
 _RUNNING: OptionTable = {
     "workers": (int | None, None, Option(help="Jobs side by side. By default, one a GPU or core.")),
+    "threads": (int | None, None, Option(help="For each worker. By default, they share the cores out.")),
     "device": (str, "auto", Option(help="auto, cpu, cuda, or GPUs by number: cuda:0,1.")),
-    "cuda_graphs": (bool, False, Option("--cuda-graphs", help="Replay each step as a CUDA graph (unmeasured).")),
+    "cuda_graphs": (bool | None, None, Option(help="Replay steps as CUDA graphs. By default, a check decides.")),
     "checkpoint_seconds": (float, 120, Option(min=0, help="How often a long job saves its place.")),
     "scheduler": (str | None, None, Option(metavar="ADDRESS", help="Run the jobs on this Dask cluster.")),
     "tls_ca_file": (Path | None, None, Option(help="The cluster's CA certificate.")),

@@ -10,9 +10,19 @@ import numpy as np
 
 from gaic_lab.data.column_names import ROLES, plain_name, suggests_id, suggests_label
 from gaic_lab.data.formats.any_form import FORMS, read_table
+from gaic_lab.data.formats.delimited import KINDS
 from gaic_lab.data.table import Form, TextRow, TextTable, usual_width
 from gaic_lab.errors import InputError
-from gaic_lab.tasks.spelling import TRUTH_WORDS, in_case_of, is_number, may_be_blank, tidy, truth_of, value_of
+from gaic_lab.tasks.spelling import (
+    TRUTH_WORDS,
+    in_case_of,
+    is_number,
+    is_opposite,
+    may_be_blank,
+    tidy,
+    truth_of,
+    value_of,
+)
 from gaic_lab.tasks.task import Task
 
 Fill = Literal["id", "answer"] | int
@@ -39,6 +49,12 @@ class Answers:
     def fault(self, row: int, message: str) -> InputError:
         return self.table.fault(self.start + row, message)
 
+    @property
+    def grades(self) -> list[str]:
+        """The answers that are numbers but neither whole nor probabilities."""
+        numbers = {cell: value for cell in sorted(self.values) if isinstance(value := value_of(cell), float)}
+        return [cell for cell, value in numbers.items() if value % 1 and not 0 < value < 1]
+
     def places(self, fill: Fill) -> list[int]:
         return [n for n, own in enumerate(self.fills) if own == fill]
 
@@ -62,6 +78,8 @@ class Answers:
         # Beside numbers such as 1 and 2, a sample of zeros only holds places.
         if words is None and task.outputs == 1 and task.words and (are_words or not are_numbers or len(shown) == 2):
             words = next(filter(None, (in_case_of(shown, truths) for truths in TRUTH_WORDS)), None)
+        if words is None and any(cell.startswith(("[", "{")) for cell in shown):
+            raise InputError(f"{self.table.path}: its answers are lists, which cannot be written; give each a column")
         if words is None and (not are_numbers or (are_words and len(shown) > 1)):
             labels = ", ".join(task.words[:10]) or "numbers"
             fault = f"it answers {', '.join(map(repr, shown[:3]))}, but the train file's labels are {labels}"
@@ -69,8 +87,9 @@ class Answers:
         return None if words == list(task.words) else words
 
 
-def read_answers(path: Path, task: Task, encoding: str | None = None) -> Answers:
-    table = read_table(path, encoding)
+def read_answers(path: Path, task: Task, encoding: str | None = None, label: str | int | None = None) -> Answers:
+    """Read the file. `label` is the name that its column of answers may have."""
+    table = _split_at_spaces(read_table(path, encoding))
     width = usual_width(table.rows)
     while width > 1 and not any("".join(row[width - 1 :]).strip() for row in table.rows):
         width -= 1  # Spreadsheets leave empty columns on the right.
@@ -85,7 +104,19 @@ def read_answers(path: Path, task: Task, encoding: str | None = None) -> Answers
             raise table.fault(n, f"{len(row)} column(s) where the file has {width}")
     index = int(width > 2 and header is not None and not header[0])  # The unnamed column that pandas adds.
     header, columns = header and header[index:], [[row[n] for row in rows[start:]] for n in range(index, width)]
-    return Answers(table, header, start, columns, _fills(table, header, columns, task), _form(table, columns, index))
+    return Answers(
+        table, header, start, columns, _fills(table, header, columns, task, label), _form(table, columns, index)
+    )
+
+
+def _split_at_spaces(table: TextTable) -> TextTable:
+    """The table, with its one column split where each line is an id and an answer with a space between."""
+    if table.keyed or table.encoding is None or any(len(row) > 1 for row in table.rows):
+        return table
+    rows = [tuple(row[0].split()) for row in table.rows]
+    if len({*map(len, rows)}) > 1 or len(rows[0]) < 2 or len({row[:-1] for row in rows}) < len(rows):
+        return table
+    return replace(table, rows=rows, form=table.form._replace(kind=KINDS[" "]))
 
 
 def _first_answer(rows: list[TextRow], width: int, task: Task) -> int:
@@ -110,14 +141,25 @@ def _is_label(cell: str, task: Task) -> bool:
     return truth_of(cell) in (0, 1) or task.parse(cell) is not None or (bool(cell) and may_be_blank(cell))
 
 
-def _fills(table: TextTable, header: TextRow | None, columns: list[list[str]], task: Task) -> list[Fill]:
+def _fills(
+    table: TextTable, header: TextRow | None, columns: list[list[str]], task: Task, label: str | int | None
+) -> list[Fill]:
     classes = _class_columns(table, header, columns, task)
     rest = [n for n in range(len(columns)) if n not in classes]
     names = header or [""] * len(columns)
     unnamed = [n for n in rest if not suggests_id(names[n])]
-    said = [n for n in unnamed if suggests_label(names[n]) or re.search(r"pred|prob|预测", names[n].casefold())]
+    said = [n for n in unnamed if _suggests_answer(names[n])]
+    said = [n for n in rest if isinstance(label, str) and plain_name(names[n]) == plain_name(label)] or said
+    said = [n for n in said if len({*columns[n]}) <= len(columns[n]) / 2] or said  # The others are texts or ids.
+    if len(said) > 1:
+        found = " or ".join(repr(names[n]) for n in said)
+        raise InputError(f"{table.path}: the answers could go in {found}; name one as data.columns.label, in train too")
     answer = (said if classes else said or unnamed or rest)[-1:]
     return [classes.get(n, "answer" if [n] == answer else "id") for n in range(len(columns))]
+
+
+def _suggests_answer(name: str) -> bool:
+    return suggests_label(name) or bool(re.search(r"pred|prob|预测|^y$", name.casefold()))
 
 
 def _class_columns(table: TextTable, header: TextRow | None, columns: list[list[str]], task: Task) -> dict[int, int]:
@@ -133,7 +175,13 @@ def _class_columns(table: TextTable, header: TextRow | None, columns: list[list[
         return {}
     if not np.allclose(np.sum([values[n] for n in last], axis=0), 1, atol=0.05):
         return {}
-    if not all(map(is_number, task.words)):
+    bare = [re.sub(r"(?i)^(prob\w*?|pred\w*?|p|is)[_ ]|[_ ](prob\w*|score)$", "", names[n]) for n in last if names]
+    if len(bare) == 2 and any(map(is_opposite, bare, bare[::-1])):
+        return dict(zip(last, (0, 1) if is_opposite(*bare) else (1, 0), strict=True))
+    # Only names that merely count, such as class_1 and class_2, leave the order to the labels' numbers.
+    counted = [re.findall(r"\d+$", name) for name in bare]
+    counts = all(counted) and counted == sorted(counted, key=lambda number: int(number[0]))
+    if not (counts and all(map(is_number, task.words))):
         raise InputError(f"{table.path}: name the probabilities' columns after the classes: {', '.join(task.words)}")
     return dict(zip(last, np.argsort(list(map(float, task.words))).tolist(), strict=True))
 

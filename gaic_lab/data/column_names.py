@@ -43,6 +43,12 @@ def plain_name(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
+def are_unlike(columns: Names) -> bool:
+    """Whether the two texts' columns have names of different kinds, unlike `question1` and `question2`."""
+    names = [name for side in SIDES if isinstance(name := columns.get(side), str)]
+    return len({re.sub(r"left|right|first|second|[012一二]|^[ab]|[ab]$", "", plain_name(name)) for name in names}) > 1
+
+
 def is_role_name(cell: str) -> bool:
     """Whether the cell is a usual name for a text, a label or an id, such as `sentence1`."""
     name = plain_name(cell)
@@ -67,7 +73,7 @@ def suggests_label(name: str) -> bool:
 
 def suggests_id(name: str) -> bool:
     """Whether a column's name says that it numbers or names things, as `qid` and `doc_id` do."""
-    return bool(_ID.fullmatch(plain_name(name)) or re.search(r"(^|[\W_]|^[a-z])(id|idx)\d?$|[a-z]I[Dd]$", name))
+    return bool(_ID.fullmatch(plain_name(name)) or re.search(r"(^|[\W_]|^[a-z])(?i:id|idx)\d?$|[a-z]I[Dd]$", name))
 
 
 def suggests_bookkeeping(name: str) -> bool:

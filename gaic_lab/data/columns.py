@@ -53,7 +53,10 @@ def find_layout(table: TextTable, reading: ReadingSettings, labelled: bool | Non
         message = "data.header is true, but this row has none of the train file's column names; see data.test_header"
         raise table.fault(start - 1, message)
     sides = {side: like[side] for side in SIDES if isinstance(like.get(side), str) and like[side]}
-    if len({find_column(name, header, width) for name in sides.values()} - {None}) == 2:
+    found = {side: name for side, name in sides.items() if find_column(name, header, width) is not None}
+    if len(found) == 1 and not set(SIDES) & set(given):
+        given |= found
+    if len({find_column(name, header, width) for name in found.values()}) == 2:
         given |= sides  # The same names hold the same texts, wherever they stand.
         label = like.get("label")
         given |= {"label": label} if isinstance(label, str) and label in (header or ()) else {}
@@ -134,6 +137,8 @@ def _infer_roles(
         raise InputError(f"{table.path}: there is no label column beside the two texts; see data.columns.label")
 
     texts_left = [column for column in free() if any(column.cells) or len(columns) == 2]
+    if len(texts_left) > len(missing):
+        texts_left = [column for column in texts_left if column.number != roles.get("group")]
     if len(texts_left) > len(missing):
         texts_left = [column for column in texts_left if not column.holds_numbers]
     if len(texts_left) > len(missing):

@@ -69,6 +69,9 @@ def split_dataset(texts: Texts, rows: LabelledRows, test: Pairs | None, data: Da
     split = Split(labels, folds, groups, between_clusters, task, details)
     parts = deal_rows(texts, split)
     for fold in folds_to_run(data, available):
+        if fold in parts and not len(parts[fold].train) and (folds != fold).any():
+            why = "repeats a validation pair, shares its group or has a weight of 0"
+            raise InputError(f"no row is left to train fold {fold}: each {why}")
         if fold not in parts or not all(_is_varied(task, y) for y in (labels[folds == fold], parts[fold].labels)):
             advice = f"change data.{'valid' if data.valid else way}"
             raise InputError(f"too few rows: fold {fold} or its training part has labels of only one kind; {advice}")

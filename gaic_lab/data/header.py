@@ -12,6 +12,7 @@ from gaic_lab.data.column_names import (
     is_role_name,
     is_truth,
     plain_name,
+    suggests_id,
     suggests_label,
 )
 from gaic_lab.data.table import TextRow, TextTable, usual_width
@@ -63,7 +64,10 @@ def find_header(table: TextTable, stated: bool | None, names: set[str]) -> int |
         if known_names(row, names) >= 2 and not has_values:
             return at
         if len(row) >= width and filled >= 2:  # The first full row: a header with unusual names, or data.
-            below, one_is_known = table.rows[at + 1 : at + _SAMPLE_ROWS], known_names(row, names) > 0
+            below, one_is_known = (
+                table.rows[at + 1 : at + _SAMPLE_ROWS],
+                known_names(row, names) > 0 or any(map(suggests_id, row)),
+            )
             unusual = not has_values and _names_numbers(row, below, one_is_known)
             return at if stated or (_is_numbered(row) and filled > 2) or unusual else None
     return 0 if stated else None

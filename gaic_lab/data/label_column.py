@@ -72,8 +72,13 @@ def label_candidates(free: Sequence[Column], texts: int, is_graded: bool | None,
 
     `labelled` says whether the file must have a label, or None where that is not known.
     """
+
+    def spared(column: Column) -> bool:
+        """Whether a column of keys can be the other side, in place of one that is named as a judgement."""
+        return suggests_label(column.name) and any(suggests_id(one.name) for one in free) and len(free) > texts
+
     needed = sum(column.could_be_text for column in free) <= texts
-    possible = [one for one in free if one.could_be_label and not (needed and one.could_be_text)]
+    possible = [one for one in free if one.could_be_label and not (needed and one.could_be_text and not spared(one))]
     named = [one for one in possible if ROLES["label"].fullmatch(plain_name(one.name))]
     if plainly := [one for one in named if suggests_label(one.name)]:
         return [one for one in named if one in plainly or not one.could_be_text]

@@ -89,7 +89,8 @@ def _agree(own: float | str, cell: str) -> bool:
 
 def read_test_predictions(path: Path, layout: SubmissionFormat, task: Task, encoding: str | None) -> Floats:
     """A prediction for each test row, in the test file's order, from a file in the form of a submission."""
-    answers = read_answers(path, task, encoding)
+    label = layout.header[layout.fills.index("answer")] if layout.header and "answer" in layout.fills else None
+    answers = read_answers(path, task, encoding, label)
     check_length(answers, len(layout.order))
     places, names = answers.places("id"), [plain_name(name) for name in answers.header or ()]
     # `Lab.test_predictions` numbers the rows, whatever ids the contest has.

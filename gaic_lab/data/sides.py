@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from gaic_lab.data.column_names import KEY
+from gaic_lab.data.column_names import KEY, are_unlike
 from gaic_lab.data.columns import find_column, no_column
 from gaic_lab.data.formats.any_form import read_table
 from gaic_lab.data.header import Hints
@@ -37,7 +37,7 @@ class PairReader:
     def read(self, path: Path, labelled: bool | None, hints: Hints) -> Pairs:
         pairs = read_pairs(path, self.settings, labelled=labelled, hints=hints)
         if self.settings.lookup:
-            pairs = self._looked_up(pairs, self.settings.lookup)
+            pairs = self._looked_up(pairs, self.settings.lookup, is_train=not hints.columns)
         elif self.settings.tokens is None and not hints.columns:  # Other files are checked against the train file.
             _refuse_keys(pairs)
         for side in ("a", "b") if self.settings.tokens is None else ():
@@ -75,11 +75,22 @@ class PairReader:
                 raise table.fault(n, f"the key {row[key].strip()!r} is repeated, with another text")
         return texts | {"": ""}
 
-    def _looked_up(self, pairs: Pairs, lookup: Lookup) -> Pairs:
+    def _looked_up(self, pairs: Pairs, lookup: Lookup, *, is_train: bool) -> Pairs:
         """The pairs with texts for keys. One side may be text already, as a query is beside a document's id."""
         texts, sides = self._texts, [pairs.a, pairs.b]
-        keyed = [any(map(texts.get, cells)) or share_like(KEY, cells) > 0.9 for cells in sides]
-        for n in [n for n in range(2) if keyed[n] or not any(keyed)]:
+        keyed = [
+            2 * sum(map(bool, map(texts.get, cells))) > len(cells) or share_like(KEY, cells) > 0.9 for cells in sides
+        ]
+        if (
+            all(keyed)
+            and are_unlike(pairs.columns)
+            and sum(texts.get(str(pairs.columns[side])) is not None for side in "ab") == 1
+        ):
+            names = f"{pairs.columns['a']!r} and {pairs.columns['b']!r}"
+            raise InputError(
+                f"{pairs.places.path}: {names} both hold keys, but {lookup.file} has the texts of only one"
+            )
+        for n in [n for n in range(2) if keyed[n] or (is_train and not any(keyed))]:
             if (lost := next((row for row, key in enumerate(sides[n]) if key not in texts), None)) is not None:
                 raise pairs.places.fault(lost, f"the key {sides[n][lost][:40]!r} is not in {lookup.file}")
             sides[n] = list(map(texts.__getitem__, sides[n]))

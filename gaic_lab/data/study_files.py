@@ -54,7 +54,7 @@ class StudyReader:
 
     def __init__(self, data: DataSettings, folder: Path, metric: str | None = None) -> None:
         self._data, self._folder, self._reader = data, folder, PairReader(data, folder)
-        self._wanted = Wanted(data.task, metric, data.positive)
+        self._wanted = Wanted(data.task, metric, data.positive, data.missing)
 
     def load(self) -> StudyData:
         """Read every file, and split the labelled rows."""
@@ -62,6 +62,8 @@ class StudyReader:
         task, first = rows.task, rows.train[0]
         files = dict(zip([*data.train, *data.files("valid"), *data.extra], rows.files, strict=True))
         sample = self.sample(self._folder / data.sample_submission, task) if data.sample_submission else None
+        if sample:
+            self._check_labels(sample, rows)
         metric, test, layout = self._metric(task, sample), None, None
         if data.test:
             test, layout = self.test(self._folder / data.test, first, task, metric, sample)
@@ -88,7 +90,7 @@ class StudyReader:
         return label_rows([first, *others(data.train[1:])], valid, extra, self._wanted)
 
     def sample(self, path: Path, task: Task) -> Answers:
-        return read_answers(path, task, self._data.encoding)
+        return read_answers(path, task, self._data.encoding, self._data.columns.label)
 
     def test(
         self, path: Path, train: Pairs, task: Task, metric: Metric, sample: Answers | None
@@ -113,6 +115,17 @@ class StudyReader:
         if sample and "answer" not in sample.fills and task.shape:
             return LOG_LOSS
         return ACCURACY if sample and _wants_words(sample) else task.metrics[0]
+
+    def _check_labels(self, sample: Answers, rows: LabelledRows) -> None:
+        """Refuse what was inferred from the labels alone, where the sample shows otherwise."""
+        path, wanted = sample.table.path, self._wanted
+        dropped = {cell for cell in rows.placeholders if is_number(cell)} & sample.values
+        if dropped and len(sample.values) > 1 and wanted.missing is None:
+            fault = f"it answers {min(dropped)}, which in the train file seems to say that a row has no label"
+            raise InputError(f"{path}: {fault}; set data.missing to '' if it is a label, or else to {min(dropped)}")
+        if rows.task.shape and sample.grades and not (wanted.task or wanted.metric):
+            fault = f"it answers {sample.grades[0]}, so the labels may be grades and not classes"
+            raise InputError(f"{path}: {fault}; set search.metric to pearson, spearman or rmse")
 
     def _check_kind(self, pairs: Pairs, train: Pairs) -> None:
         """Refuse a file that does not hold the same kind of pairs as `train`."""

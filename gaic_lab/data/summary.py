@@ -18,11 +18,11 @@ _QUANTILES = {"median": 0.5, "p99": 0.99, "max": 1.0}
 
 def summarise(path: Path, settings: FileSettings, folder: Path) -> dict[str, Any]:
     """Facts about the file. The name of a table of texts starts from `folder`."""
-    wanted = Wanted(settings.task, None, settings.positive)
+    wanted = Wanted(settings.task, None, settings.positive, settings.missing)
     pairs = PairReader(settings, folder).read(path, None, Hints(is_graded=wanted.is_graded))
     task, labels, has_label = task_of([pairs], wanted), None, np.zeros(len(pairs), dtype=bool)
     if task:
-        values = parse_labels(task, pairs)
+        values = parse_labels(task, pairs, wanted)
         labels = task.as_labels(values[has_label := ~np.isnan(values)])
     else:
         pairs.check_ids()

@@ -44,6 +44,8 @@ class Vocabulary:
     """The number of separators between the two sides. RoBERTa's family has two."""
     lowercase: bool = False
     """Whether a pretrained tokenizer is made to lower the case, against its own configuration."""
+    has_sides: bool = True
+    """Whether the second side's tokens have a type of their own, in a model that has one."""
 
     def rows(self, tokens: Ints) -> Ints:
         """Each token's row in the embedding table."""

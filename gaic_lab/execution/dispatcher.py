@@ -5,19 +5,24 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from itertools import chain
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from gaic_lab.errors import RunError
+from gaic_lab.execution.cluster import ClusterPool
 from gaic_lab.execution.corpora import Corpora
+from gaic_lab.execution.graph_check import check_graphs, distinct_steps
 from gaic_lab.execution.options import Options
-from gaic_lab.execution.pools import Pending, Pool, open_pool
+from gaic_lab.execution.pools import LocalPool, Pending, Pool
 from gaic_lab.execution.worker import Assignment, Failure
 from gaic_lab.execution.workload import Workload
 from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.pretrain import PretrainJob
+from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.spec.settings import Precision
 from gaic_lab.store.artifacts import Artifacts
 from gaic_lab.store.live import Live, LiveJob, peek
@@ -49,10 +54,16 @@ class Dispatcher:
     """Hands jobs to a pool's workers, and knows which are done, running or failed."""
 
     def __init__(
-        self, artifacts: Artifacts, corpora: Corpora, pool: Pool, options: Options, precision: Precision
+        self,
+        artifacts: Artifacts,
+        corpora: Corpora,
+        pool: Pool,
+        options: Options,
+        precision: Precision,
+        examples: Sequence[TrainingJob],
     ) -> None:
         self._artifacts, self._corpora, self._options = artifacts, corpora, options
-        self.pool, self.precision = pool, precision
+        self.pool, self.precision, self._examples = pool, precision, examples
         self._running: dict[Pending, _RunningJob] = {}
         self._whole: set[tuple[str, str]] = set()
         self._failures: dict[str, Failure] = {}
@@ -115,9 +126,29 @@ class Dispatcher:
         if ("corpora", request.job.corpus) not in self._whole:
             self._corpora.provide(request.job.corpus)
             self._whole.add(("corpora", request.job.corpus))
-        how = self._options.cuda_graphs, self._options.checkpoint_seconds, self.precision
+        how = (
+            isinstance(request.job, TrainingJob) and self._uses_graphs,
+            self._options.checkpoint_seconds,
+            self.precision,
+        )
         assignment = Assignment(request.job, request.weights, self._artifacts.folder, *how)
         self._running[self.pool.submit(assignment, self._running, alone=alone)] = _RunningJob(request, alone)
+
+    @cached_property
+    def _uses_graphs(self) -> bool:
+        """Whether steps are replayed as CUDA graphs. Unless the user has said, they must pass a check on every card."""
+        if self._options.cuda_graphs is not None or not self.pool.has_cards:
+            return bool(self._options.cuda_graphs)
+        jobs = distinct_steps([replace(job, precision=self.precision) for job in self._examples])
+        if not jobs:
+            self._options.reporter.say("Steps run eagerly: only BERT and its kin can be replayed as CUDA graphs.")
+            return False
+        for job in jobs:
+            self._corpora.provide(job.corpus)
+        verdicts = self.pool.on_each_card(partial(check_graphs, jobs, self._artifacts.folder))
+        verdict = min(verdicts, key=lambda verdict: (not verdict.fault, verdict.gain or 0))
+        self._options.reporter.say(verdict.describe())
+        return not verdict.fault
 
     def _collect(self, running: _RunningJob, pending: Pending) -> None:
         job = running.request.job
@@ -160,6 +191,10 @@ class Dispatcher:
             self._options.reporter.show(Live(len(requests) - len(left), len(requests), None, self.live_jobs()))
 
 
+def open_pool(options: Options, workload: Workload, artifact_folder: Path) -> Pool:
+    return ClusterPool(options, artifact_folder) if options.scheduler else LocalPool(options, workload)
+
+
 @contextmanager
 def open_dispatcher(
     artifacts: Artifacts,
@@ -171,6 +206,7 @@ def open_dispatcher(
     """Start the workers, and stop them afterwards. `auto` is the precision that their hardware is best at."""
     with closing(open_pool(options, workload, artifacts.folder)) as pool:
         try:
-            yield Dispatcher(artifacts, corpora, pool, options, pool.precision() if precision == "auto" else precision)
+            precision = pool.precision() if precision == "auto" else precision
+            yield Dispatcher(artifacts, corpora, pool, options, precision, workload.examples)
         finally:
             options.reporter.show(None)

@@ -32,8 +32,8 @@ class Options:
     """Jobs side by side. By default, one for each GPU, or else for each core."""
     device: str = "auto"
     """`auto`, `cpu`, `cuda`, or GPUs by number: `cuda:0,1`."""
-    cuda_graphs: bool = False
-    """Replay each training step as a CUDA graph."""
+    cuda_graphs: bool | None = None
+    """Whether to replay each training step as a CUDA graph. By default, a check on the card decides."""
     checkpoint_seconds: float = 120
     """How often a long job saves its place."""
     scheduler: str | None = None
@@ -42,7 +42,10 @@ class Options:
     tls_cert: Path | None = None
     tls_key: Path | None = None
     reporter: Reporter = field(default_factory=Reporter)
+    threads: int | None = None
+    """CPU threads for each worker. By default, the workers share the cores out."""
 
     def __post_init__(self) -> None:
-        if self.workers is not None and not 1 <= self.workers <= MAX_WORKERS:
-            raise InputError(f"workers = {self.workers}: should be from 1 to {MAX_WORKERS}")
+        for name, count in (("workers", self.workers), ("threads", self.threads)):
+            if count is not None and not 1 <= count <= MAX_WORKERS:
+                raise InputError(f"{name} = {count}: should be from 1 to {MAX_WORKERS}")

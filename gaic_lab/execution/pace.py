@@ -7,16 +7,15 @@ from dataclasses import dataclass
 import torch
 
 from gaic_lab.execution.planner import Planner
-from gaic_lab.execution.pools import LocalPool, core_count
+from gaic_lab.execution.pools import LocalPool
 from gaic_lab.hashing import stream
 from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.jobs.job import JobContext
 from gaic_lab.jobs.training_job import TrainingJob
-from gaic_lab.model.device import device_names
+from gaic_lab.model.hardware import core_count, device_names
 from gaic_lab.spec.params import Params
 from gaic_lab.training.loop import make_feed
 from gaic_lab.training.predict import predict
-from gaic_lab.training.rows import Rows
 from gaic_lab.training.step import Stepper
 
 _SECONDS = 0.7
@@ -56,11 +55,12 @@ def measure_pace(planner: Planner, params: Params, pool: LocalPool, device: str)
         run, size = stage.begin(context, corpus, 0), stage.stage.batch_size
         stepper = Stepper(run, stage.tricks)
 
-        rows = Rows.labelled(rng.choice(corpus.pairs, size), job.task.targets(rng.choice(job.part.labels, size)))
+        rows = stage.rows(corpus)
+        rows = rows[rng.integers(len(rows), size=size)]
         return _quick_time(lambda: stepper(make_feed(run, stage.tricks, rows, 0, 1_000_000)).item()) / size
 
     try:
-        pretrain = training(job.pretraining, cores) if job.pretraining else 0.0
+        pretrain = training(job.pretraining, pool.threads_alone) if job.pretraining else 0.0
         finetune, run = training(job, pool.threads), job.begin(context, corpus, 0)
         sample = rng.choice(corpus.pairs, 1024 if job.base is None else 128)
         return Pace(pretrain, finetune, _quick_time(lambda: predict(run, job.tricks, sample)) / len(sample))

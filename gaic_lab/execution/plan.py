@@ -1,13 +1,14 @@
 """A trial's jobs."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.training_job import TrainingJob
-from gaic_lab.jobs.versions import AS_GIVEN, CORE, GUARD, Version, base_part, tokenizer_part, trick_part
+from gaic_lab.jobs.versions import AS_GIVEN, CORE, GUARD, Version, base_part, handling_part, trick_part
 from gaic_lab.spec.params import Params
 from gaic_lab.store.tables import Role, Trial
 
@@ -25,8 +26,8 @@ class Plan:
     """A digest that is equal where two plans on the same data have the same jobs, precision aside."""
     folds: dict[int, dict[int, Job]]
     """The jobs by fold, then by seed."""
-    lowercased: bool = False
-    """Whether the text is lower-cased for a base whose tokenizer would have read its capitals as unknown."""
+    mends: Mapping[str, list[str]] = field(default_factory=dict)
+    """By each base's name, the ways in which text is read for it otherwise than for a plain BERT."""
 
     @property
     def jobs(self) -> list[Job]:
@@ -58,9 +59,12 @@ class Plan:
         for job in self._training:
             version[CORE] = str(job.version)
             version |= {trick_part(name): str(job.trick_version(name)) for name in job.tricks}
-            if job.base_version:
+            if job.base and job.base_version:
                 version[base_part(job.model.base, job.model.counts, job.model.corpus)] = job.base_version
-                version[tokenizer_part(job.model.base)] = "lowercased" if self.lowercased else AS_GIVEN
+                heads = any(other.base == job.base and other.takes_heads for other in self._training)
+                version[handling_part(job.model.base)] = (
+                    "+".join(self.mends[job.base.name] + ["heads"] * heads) or AS_GIVEN
+                )
         folds = [behind for job in self.jobs for behind in job.lineage().values() if isinstance(behind, FoldJob)]
         if any(job.is_guarded or (len(job.part.withheld) and not job.inner) for job in folds):
             version[GUARD] = "on"

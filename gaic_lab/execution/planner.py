@@ -17,12 +17,13 @@ from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.lexical import LexicalJob
 from gaic_lab.jobs.pretrain import PretrainJob
+from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.jobs.versions import describe_parts, differing_parts
 from gaic_lab.model.base import Base
-from gaic_lab.model.build import check_base
-from gaic_lab.model.corpora import CORPUS_VERSION, build_corpus, reads_ids
+from gaic_lab.model.build import check_base, try_adapter
+from gaic_lab.model.corpora import CORPUS_VERSION, LOWERCASE, build_corpus, reads_ids, tokenizer_mends
 from gaic_lab.model.matcher import JOINT_TASKS
-from gaic_lab.model.tokenizer import lacks_capitals, own_vocabulary, rows_by_frequency
+from gaic_lab.model.tokenizer import own_vocabulary, rows_by_frequency
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.recipe import Recipe
 from gaic_lab.spec.settings import SCRATCH, Model, Precision, Tokenising
@@ -58,7 +59,7 @@ class Planner:
         """The rows of each fold that is run: the given `folds`, or else all."""
         self._tricks, self._aliases = tricks, aliases(workspace)
         self._bases: dict[Base, Base] = {}
-        self._lacks_capitals = cache(lacks_capitals)
+        self._tokenizer_mends = cache(tokenizer_mends)
         self._checked: set[tuple[Model, bool]] = set()
 
     @classmethod
@@ -96,10 +97,15 @@ class Planner:
         }
         identity = self.identity(params, teacher, seeds, sources)
         used = [(one.tokenising, self.base(one.model)) for one in filter(None, (recipe, taught_by))]
-        lowered = any(self._lowercases(*reading) for reading in used) and self.texts.have_capitals
+        mends = {base.name: self._keyed_mends(settings, base) for settings, base in used if base}
         return Plan(
-            recipe.params, taught_by.params if taught_by else None, list(seeds), precision, identity, jobs, lowered
+            recipe.params, taught_by.params if taught_by else None, list(seeds), precision, identity, jobs, mends
         )
+
+    def examples(self, recipe: Recipe[Trick]) -> list[TrainingJob]:
+        """A job for each of the recipe's stages, with no teacher."""
+        job = self._fold_job(recipe, None, next(iter(self.parts.values())), 0, "fp32")
+        return [stage for stage in job.lineage().values() if isinstance(stage, TrainingJob)]
 
     def identity(self, params: Params, teacher: Params, seeds: Sequence[int], sources: Sources = None) -> str:
         """The identity that the plan would have, for less work."""
@@ -158,15 +164,18 @@ class Planner:
 
     def corpus_key(self, settings: Tokenising, base: Base | None) -> str:
         """The key under which `corpora` has the study's pairs, tokenised in this way."""
-        ids, lowercase = reads_ids(self.texts, settings, base), self._lowercases(settings, base)
+        ids, mends = reads_ids(self.texts, settings, base), self._keyed_mends(settings, base)
         min_count = settings.min_count if base is None or ids else None
         base_version = base and self._aliases.get(base.key, base.key)
-        lowered = ["lowercase"] if lowercase and self.texts.have_capitals else []
-        key = digest(CORPUS_VERSION, self.texts.key, ids, settings.max_length, min_count, base_version, *lowered)
-        return self.corpora.define(key, lambda: build_corpus(self.texts, settings, base, lowercase=lowercase))
+        key = digest(CORPUS_VERSION, self.texts.key, ids, settings.max_length, min_count, base_version, *mends)
+        return self.corpora.define(key, lambda: build_corpus(self.texts, settings, base, self._mends(settings, base)))
 
-    def _lowercases(self, settings: Tokenising, base: Base | None) -> bool:
-        return base is not None and not reads_ids(self.texts, settings, base) and self._lacks_capitals(base)
+    def _mends(self, settings: Tokenising, base: Base | None) -> list[str]:
+        return [] if base is None or reads_ids(self.texts, settings, base) else self._tokenizer_mends(base)
+
+    def _keyed_mends(self, settings: Tokenising, base: Base | None) -> list[str]:
+        """Those that change how this study's own pairs are read."""
+        return [mend for mend in self._mends(settings, base) if mend != LOWERCASE or self.texts.have_capitals]
 
     def check(self, recipe: Recipe[Trick]) -> None:
         """Refuse, before any training, a recipe that could not run on this data."""
@@ -185,7 +194,7 @@ class Planner:
             if trick.needs_test and not self.texts.test_rows:
                 raise InputError(f"tricks.{name} needs a test file: set data.test, or take the trick out")
             if trick.needs_layers and base and not base.is_packed:
-                raise InputError(f"tricks.{name} needs a BERT or NeZha encoder; {model.base} is {base.architecture}")
+                raise InputError(f"tricks.{name} needs an encoder of BERT's kin; {model.base} is {base.architecture}")
         views_of(recipe.tricks)
         if base is None or (model, ids) in self._checked:
             return
@@ -196,4 +205,6 @@ class Planner:
             own_vocabulary(base)
         elif model.embeddings != "random":
             rows_by_frequency(base)
+        if not base.is_packed:
+            try_adapter(model, base, self.corpora[self.corpus_key(recipe.tokenising, base)])
         self._checked.add((model, ids))

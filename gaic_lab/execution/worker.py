@@ -1,12 +1,9 @@
-"""What runs in a worker process. It imports torch only once it has a job, so that it starts watching at once."""
+"""What runs in a worker process. It imports torch only once it has a job, since the process is first set up."""
 
 from __future__ import annotations
 
 import errno
-import os
-import signal
 import threading
-import time
 import traceback
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +15,6 @@ if TYPE_CHECKING:
     from gaic_lab.jobs.job import Job
     from gaic_lab.spec.settings import Precision
 
-_WATCH_SECONDS = 0.2
 _ONE_JOB = threading.Lock()  # Jobs seed torch's global generator, so a worker with several threads takes turns.
 
 
@@ -51,18 +47,6 @@ class Failure:
     log: str = ""
 
 
-def follow_parent(parent: int) -> None:
-    """Leave Ctrl-C to the coordinator, and end when it does, however that comes about."""
-
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_WATCH_SECONDS)
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
-
-
 def run_assignment(assignment: Assignment) -> Failure | None:
     """Leave the job's result and weights among the artifacts, or say why not."""
     try:
@@ -78,7 +62,8 @@ def _run_once(assignment: Assignment) -> None:
     from filelock import FileLock
 
     from gaic_lab.jobs.job import JobContext
-    from gaic_lab.model.device import device_names, work_seconds
+    from gaic_lab.model.device import work_seconds
+    from gaic_lab.model.hardware import device_names, take_up
     from gaic_lab.store.artifacts import Artifacts
     from gaic_lab.store.live import post
     from gaic_lab.training.loop import Watch
@@ -90,10 +75,7 @@ def _run_once(assignment: Assignment) -> None:
         if has_result and (not assignment.needs_weights or artifacts.is_whole("weights", key)):
             return
         device = device_names(assignment.device)[0]
-        if device != "cpu":
-            torch.cuda.set_device(device)
-        torch.set_num_threads(assignment.threads or torch.get_num_threads())
-        torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which a CPU is very slow at.
+        take_up(device, assignment.threads)
         progress, checkpoint = artifacts.path("progress", key), artifacts.path("checkpoints", key)
         watch = Watch(lambda step, steps: post(progress, step / steps), checkpoint, assignment.checkpoint_seconds)
         began = work_seconds(device)
@@ -123,5 +105,7 @@ def _failure(error: Exception) -> Failure:
     if isinstance(error, InputError | RunError):  # The coordinator has checked the input, so this machine lacks it.
         return Failure("machine", message, log)
     if isinstance(error, MemoryError) or "out of memory" in message or "allocate memory" in message:
-        return Failure("machine", "out of memory; lower batch_size, data.max_length or --workers", log)
+        return Failure(
+            "machine", "out of memory; raise finetune.accumulate or pretrain.accumulate, or lower --workers", log
+        )
     return Failure("machine", f"{type(error).__name__}: {message}", log)

@@ -1,9 +1,11 @@
 """What a run asks of the machine, from which the number of workers follows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 from gaic_lab.execution.planner import Planner
+from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.spec.recipe import Recipe
 from gaic_lab.training.trick import Trick
 
@@ -13,24 +15,30 @@ _BYTES_A_PARAMETER = 48  # Weights, gradients, Adam's moments, a checkpoint's co
 
 @dataclass(frozen=True)
 class Workload:
-    """The amount and the size of the work that a command has for the workers."""
+    """The amount and the kind of the work that a command has for the workers."""
 
     jobs: int
     """The number of jobs that could run side by side."""
-    parameters: int
-    """The size of the largest model."""
+    examples: Sequence[TrainingJob] = ()
+    """Jobs that between them have every model and trick that will be trained."""
+    stored_parameters: int = 0
+    """The size of the largest stored model that will be run."""
+
+    @classmethod
+    def of(cls, planner: Planner, recipes: Iterable[Recipe[Trick]], jobs: int) -> Self:
+        return cls(jobs, [job for recipe in recipes for job in planner.examples(recipe)])
 
     @property
     def job_bytes(self) -> int:
-        return _PROCESS_BYTES + _BYTES_A_PARAMETER * self.parameters
+        return _PROCESS_BYTES + _BYTES_A_PARAMETER * max([self.stored_parameters, *map(_parameters, self.examples)])
 
 
-def largest_model(planner: Planner, recipes: Iterable[Recipe[Trick]]) -> int:
-    """A rough count of the parameters of the largest model among the recipes."""
-
-    def parameters(recipe: Recipe[Trick]) -> int:
-        base = planner.base(recipe.model)
-        hidden = base.config.get("hidden_size", 768) if base else recipe.model.hidden
-        return 12 * (recipe.model.layers or (base.depth if base else 1)) * hidden**2 + 30_000 * hidden
-
-    return max(map(parameters, recipes), default=0)
+def _parameters(job: TrainingJob) -> int:
+    """A rough count of the parameters that the job trains. Only MLM trains a large vocabulary whole."""
+    config = job.base.config if job.base else {"hidden_size": job.model.hidden}
+    hidden, layers = (
+        config.get("hidden_size", config.get("dim", 768)),
+        job.model.layers or (job.base and job.base.depth),
+    )
+    words = 30_000 if job.objective == "classify" else config.get("vocab_size", 30_000)
+    return 12 * (layers or 1) * hidden**2 + words * hidden

@@ -1,6 +1,7 @@
 """Writing a model as a folder that transformers loads, with the same outputs."""
 
 import copy
+import shutil
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,11 +20,11 @@ from gaic_lab.inference.stored_model import ModelDescription
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.batch import Packer
 from gaic_lab.model.encoder import PackedEncoder
+from gaic_lab.model.families import POSITIONS, TOKEN_TYPES, first_position, their_names, write_shape
+from gaic_lab.model.heads import MODERNBERT, TOKEN_HEADS, token_head_names
 from gaic_lab.model.matcher import MARKS, Matcher
-from gaic_lab.model.names import TOKEN_HEADS, TOKEN_TYPES, bert_names, token_head_names
 from gaic_lab.model.tokenizer import as_tokenizer
 
-_POSITIONS = "embeddings.position_embeddings.weight"
 _TOLERANCE = 1e-3
 
 _OUTPUTS = {
@@ -92,7 +93,7 @@ def export_model(model: Matcher, description: ModelDescription, probe: Texts, fo
     corpus = replace(description.tokenise(probe), max_length=description.trained_length)
     loader = AutoModelForMaskedLM if model.pair_head is None else AutoModelForSequenceClassification
     converted = _convert(model, corpus, loader)
-    with_sides = model.marks is not None or _has_sides(model)
+    with_sides = model.marks is not None or model.encoder.has_sides
     pretrained, vocabulary = description.tokenizer, corpus.vocabulary
     tokenizer = (
         pretrained.load(vocabulary.lowercase) if pretrained else as_tokenizer(vocabulary, corpus.max_length, with_sides)
@@ -108,6 +109,8 @@ def export_model(model: Matcher, description: ModelDescription, probe: Texts, fo
             _check_outputs(model, loader.from_pretrained(scratch, trust_remote_code=False), corpus)
             folder.mkdir(parents=True, exist_ok=True)
             for file in list(scratch.iterdir()):
+                shutil.copymode(scratch / "README.md", file)  # safetensors makes its files private.
+            for file in list(scratch.iterdir()):
                 file.rename(folder / file.name)
     except (OSError, SafetensorError) as error:
         raise RunError(f"{folder}: could not be written: {getattr(error, 'strerror', None) or error}") from None
@@ -117,13 +120,9 @@ def _cannot(reason: str) -> InputError:
     return InputError(f"this model cannot be exported: {reason}")
 
 
-def _has_sides(model: Matcher) -> bool:
-    return not isinstance(model.encoder, AdaptedEncoder) or model.encoder.has_sides
-
-
 def _body(model: Matcher) -> tuple[Any, dict[str, Tensor]]:
     """The encoder's configuration and weights, as transformers has them."""
-    from transformers import BertConfig
+    from transformers import AutoConfig
 
     encoder = model.encoder
     if isinstance(encoder, AdaptedEncoder):
@@ -132,20 +131,10 @@ def _body(model: Matcher) -> tuple[Any, dict[str, Tensor]]:
     shape = encoder.shape
     if shape.relative:
         raise _cannot("transformers has had no NeZha since version 5")
-    config = BertConfig(
-        hidden_size=shape.hidden,
-        num_hidden_layers=shape.layers,
-        num_attention_heads=shape.heads,
-        intermediate_size=shape.intermediate,
-        max_position_embeddings=shape.positions,
-        type_vocab_size=shape.sides,
-        layer_norm_eps=shape.eps,
-        hidden_dropout_prob=encoder.rate,
-        attention_probs_dropout_prob=encoder.rate,
-    )
+    config = AutoConfig.for_model(**write_shape(shape, encoder.rate))
     weights: dict[str, Tensor] = {}
     for name, tensor in encoder.state_dict().items():
-        theirs = bert_names(name)
+        theirs = their_names(name, shape.family)
         weights.update(zip(theirs, tensor.chunk(len(theirs)), strict=True))
     return config, weights
 
@@ -158,11 +147,14 @@ def _convert(model: Matcher, corpus: Corpus, loader: Any) -> Any:
     if model.marks is not None:
         if TOKEN_TYPES not in weights:
             raise _cannot(f"{config.model_type} has no token types to hold the mark of model.shared_mark = true")
-        sides = weights[TOKEN_TYPES][[0, int(_has_sides(model))]]
+        sides = weights[TOKEN_TYPES][[0, int(model.encoder.has_sides and vocabulary.has_sides)]]
         weights[TOKEN_TYPES] = (sides[:, None] + model.marks.weight).flatten(0, 1)
         config.type_vocab_size = 2 * MARKS
-    if "roberta" in config.model_type:  # Its positions count from the padding token's number, which ids change.
-        weights[_POSITIONS] = weights[_POSITIONS].roll(vocabulary.pad - config.pad_token_id, 0)
+    before, after = (first_position(config.to_dict() | pad) for pad in ({}, {"pad_token_id": vocabulary.pad}))
+    if before != after:  # Its positions count from the padding token's number, which ids change.
+        weights[POSITIONS] = weights[POSITIONS].roll(after - before, 0)
+    if config.model_type == MODERNBERT:
+        config.classifier_bias, config.classifier_pooling = True, "cls"
     config.vocab_size, config.pad_token_id = len(model.encoder.words.weight), vocabulary.pad
     config.gaic_lab_shared_mark, config.gaic_lab_ids = model.marks is not None, vocabulary.ids
     task = model.task
@@ -191,10 +183,13 @@ def _convert(model: Matcher, corpus: Corpus, loader: Any) -> Any:
         theirs[-1].bias.mul_(task.scale).add_(task.centre)
     elif model.token_head is not None:
         known = converted.state_dict().keys()
-        names = next((names for names in map(token_head_names, TOKEN_HEADS) if known >= set(names.values())), None)
+        heads = map(token_head_names, TOKEN_HEADS)
+        names = next((names for names in heads if known >= {names["dense.weight"], names["bias"]}), None)
         if names is None:
             raise no_head
         head = {names[name]: tensor for name, tensor in model.token_head.state_dict().items()}
+        if names["norm.bias"] not in known:  # The output's bias can stand in for it.
+            head[names["bias"]] = head[names["bias"]] + model.encoder.words.weight @ head[names["norm.bias"]]
         converted.load_state_dict(head, strict=False)
     return converted
 
@@ -214,8 +209,8 @@ def _check_outputs(model: Matcher, loaded: Any, corpus: Corpus) -> None:
     real = padded(torch.ones_like(batch.tokens))
     inputs = {"input_ids": padded(batch.tokens, corpus.vocabulary.pad), "attention_mask": real}
     if model.marks is not None:
-        inputs["token_type_ids"] = padded(batch.sides * MARKS + batch.marks)
-    elif _has_sides(model):
+        inputs["token_type_ids"] = padded(torch.from_numpy(sequences.side) * MARKS + batch.marks[: len(every)])
+    elif model.encoder.has_sides:
         inputs["token_type_ids"] = padded(batch.sides)
     ours, theirs = model(batch), loaded(**inputs).logits
     if ours.tokens is None:

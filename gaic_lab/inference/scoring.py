@@ -40,5 +40,5 @@ def score_pairs(model: Matcher, device: Device, corpus: Corpus, pairs: Ints, vie
     scores = np.empty((len(viewed), *model.task.shape), dtype=np.float32)
     scores[order] = torch.cat(parts).cpu().numpy()
     if not np.isfinite(scores).all():
-        raise DivergedError("the model's predictions are NaN or infinite; lower the learning rate")
+        raise DivergedError(f"the model's predictions are NaN or infinite; {device.advice}")
     return scores.reshape(-1, len(pairs), *model.task.shape).mean(axis=0)

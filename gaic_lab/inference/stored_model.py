@@ -21,10 +21,13 @@ from gaic_lab.hashing import digest
 from gaic_lab.inference.scoring import View
 from gaic_lab.model.architecture import Architecture
 from gaic_lab.model.base import Base
+from gaic_lab.model.build import encoder_weights
 from gaic_lab.model.corpora import longest_pair
+from gaic_lab.model.encoder import PackedEncoder
 from gaic_lab.model.matcher import Matcher
 from gaic_lab.model.tensor_file import save_tensors
 from gaic_lab.model.tokenizer import TokenizerFiles, encode
+from gaic_lab.model.used_words import WordSource
 from gaic_lab.spec.settings import Tokenising
 from gaic_lab.tasks.choice import restore_task
 from gaic_lab.tasks.task import Task
@@ -34,6 +37,7 @@ FORMAT = 1
 # Beside the weights, the file holds these as tensors of bytes.
 _DESCRIPTION = "gaic-lab/model.json"
 _TOKENIZER = "gaic-lab/tokenizer/"
+_ADAPTED = "encoder.body."
 
 
 class DamagedModelError(RunError):
@@ -57,6 +61,8 @@ class ModelDescription:
     max_length: int
     """The length that new pairs are cut to. It is longer where the trained one was only inferred from the data."""
     views: list[View]
+    other_words: WordSource | None = None
+    """Where the vectors are of the tokens that the model has none for."""
 
     @classmethod
     def of(cls, model: Matcher, base: Base | None, tokenising: Tokenising, corpus: Corpus, views: list[View]) -> Self:
@@ -118,6 +124,8 @@ def load_weights(model: Matcher, path: Path, *, new_heads: bool = False) -> None
     With `new_heads`, the file is a pretraining's: the pair head stays new, and an unused MLM head is left out.
     """
     stored = {name: tensor for name, tensor in load_file(path).items() if not name.startswith("gaic-lab/")}
+    if isinstance(model.encoder, PackedEncoder) and any(name.startswith(_ADAPTED) for name in stored):
+        stored = _packed(stored, model.encoder, path)
     own = model.state_dict()
     if new_heads:
         stored = {name: tensor for name, tensor in stored.items() if name in own or not name.startswith("token_head.")}
@@ -128,3 +136,13 @@ def load_weights(model: Matcher, path: Path, *, new_heads: bool = False) -> None
         if stored[name].shape != own[name].shape:
             raise DamagedModelError(path, f"{name} has shape {tuple(stored[name].shape)}, not {tuple(own[name].shape)}")
     model.load_state_dict(stored)
+
+
+def _packed(stored: dict[str, Tensor], encoder: PackedEncoder, path: Path) -> dict[str, Tensor]:
+    """The weights of an encoder that release 0.1.0 ran through transformers, under the names of ours."""
+    try:
+        ours = encoder_weights(encoder, {name.removeprefix(_ADAPTED): tensor for name, tensor in stored.items()})
+    except InputError as error:
+        raise DamagedModelError(path, str(error)) from None
+    heads = {name: tensor for name, tensor in stored.items() if not name.startswith(_ADAPTED)}
+    return heads | {f"encoder.{name}": tensor for name, tensor in ours.items()}

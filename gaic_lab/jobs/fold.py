@@ -6,23 +6,17 @@ from typing import Any, Self
 
 import numpy as np
 
+from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import seed_of
-from gaic_lab.inference.stored_model import load_weights
 from gaic_lab.jobs.job import Job, JobContext
 from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.spec.settings import Finetune
 from gaic_lab.tasks.task import Task
 from gaic_lab.training.rows import Rows
-
-
-def training_rows(corpus: Corpus, part: FoldRows) -> Rows:
-    weights = 1 if part.weights is None else part.weights
-    rows = Rows.labelled(corpus.pairs[part.train], part.task.targets(part.labels), weights)
-    return replace(rows, sources=part.sources)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,14 +62,22 @@ class FoldJob(TrainingJob):
         content = super().content() | {"part": self.part.key, "inner": self.inner}
         return content | ({"guarded": True} if self.is_guarded else {})
 
+    def rows(self, corpus: Corpus) -> Rows:
+        part, weights = self.part, 1 if self.part.weights is None else self.part.weights
+        return replace(
+            Rows.labelled(corpus.pairs[part.train], part.task.targets(part.labels), weights), sources=part.sources
+        )
+
+    def other_pairs(self, corpus: Corpus) -> Ints:
+        return np.delete(corpus.pairs, self.part.train, axis=0)
+
     def run(self, context: JobContext) -> Result:
         storage, part = context.storage, self.part
         corpus = storage.corpus(self.corpus)
         # Each fold has a seed of its own, so that the spread between folds shows the training noise.
-        run = self.begin(context, corpus, seed_of(self.seed, part.train))
-        if self.pretraining:
-            load_weights(run.model, storage.weights_path(self.pretraining.key), new_heads=True)
-        run.fold, run.unlabelled = part, np.delete(corpus.pairs, part.train, axis=0)
+        start = storage.weights_path(self.pretraining.key) if self.pretraining else None
+        run = self.begin(context, corpus, seed_of(self.seed, part.train), start)
+        run.fold = part
         run.upstream = {name: storage.result(job.key) for name, job in self.teachers.items()}
         test = corpus.test[:0] if self.inner else corpus.test
-        return self.fit(context, run, training_rows(corpus, part), corpus.pairs[part.valid], test, keep=not self.inner)
+        return self.fit(context, run, corpus.pairs[part.valid], test, keep=not self.inner)

@@ -6,7 +6,6 @@ from gaic_lab.data.result import Result
 from gaic_lab.jobs.job import JobContext
 from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.spec.settings import Pretrain
-from gaic_lab.training.rows import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,5 +22,4 @@ class PretrainJob(TrainingJob):
     def run(self, context: JobContext) -> Result:
         corpus = context.storage.corpus(self.corpus)
         run = self.begin(context, corpus, self.seed)
-        run.unlabelled = corpus.pairs
-        return self.fit(context, run, Rows.unlabelled(corpus.pairs), corpus.pairs[:0], corpus.pairs[:0], keep=True)
+        return self.fit(context, run, corpus.pairs[:0], corpus.pairs[:0], keep=True)

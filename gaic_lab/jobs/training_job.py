@@ -1,22 +1,27 @@
 """What pretraining and fine-tuning jobs share: building a model, training it and storing it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from safetensors.torch import load_file
 
 from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.result import Result
-from gaic_lab.inference.stored_model import ModelDescription, save_model
+from gaic_lab.hashing import digest
+from gaic_lab.inference.stored_model import ModelDescription, load_weights, save_model
 from gaic_lab.jobs import versions
 from gaic_lab.jobs.job import Job, JobContext
 from gaic_lab.jobs.keys import keyed_settings
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import build_model
+from gaic_lab.model.heads import has_own_heads
 from gaic_lab.model.matcher import Objective
-from gaic_lab.spec.settings import Finetune, Model, Precision, Stage, Tokenising
+from gaic_lab.model.used_words import WordSource, grown, keep_only, restore_words, used_tokens, words_name
+from gaic_lab.spec.settings import Finetune, Model, Precision, Settings, Stage, Tokenising
 from gaic_lab.tasks.binary import BINARY
 from gaic_lab.tasks.task import Task
 from gaic_lab.training.loop import edited_rows, train
@@ -55,6 +60,12 @@ class TrainingJob(Job):
         return BINARY
 
     @property
+    def takes_heads(self) -> bool:
+        """Whether it starts from heads of its base that release 0.1.0 left new."""
+        pooling = getattr(self.stage, "pooling", None) if self.objective == "classify" else None
+        return self.base is not None and has_own_heads(self.base, pooling, self.task)
+
+    @property
     def base_version(self) -> str | None:
         return self.aliases.get(self.base.key, self.base.key) if self.base else None
 
@@ -76,24 +87,88 @@ class TrainingJob(Job):
             "tricks": [(name, self.trick_version(name), settings(name, trick)) for name, trick in self.tricks.items()],
             "seed": self.seed,
             "precision": self.precision,
+            **({"heads": True} if self.takes_heads else {}),
         }
 
-    def begin(self, context: JobContext, corpus: Corpus, seed: int) -> Run:
-        """A run of a new model, before its first step."""
-        is_ours = self.base is None or self.base.is_packed  # Other encoders may do what a graph cannot capture.
-        device = context.device_for(self.precision, graphs=context.graphs and is_ours)
+    @property
+    def can_replay(self) -> bool:
+        """Whether its step could be a CUDA graph. Other encoders than ours do what a graph cannot capture."""
+        return self.base is None or self.base.is_packed
+
+    @property
+    def step_parts(self) -> frozenset[str]:
+        """Digests of the model and of each trick, less the numbers that change no operation of a step."""
+
+        def kinds(settings: Settings, *but: str) -> dict[str, Any]:
+            return {name: value for name, value in settings if not isinstance(value, float) and name not in but}
+
+        model = (
+            kinds(self.model),
+            self.base_version,
+            self.corpus,
+            kinds(self.stage, "epochs"),
+            self.task.name,
+            self.precision,
+        )
+        return frozenset(
+            {
+                digest(model),
+                *(digest(model, name, self.trick_version(name), kinds(trick)) for name, trick in self.tricks.items()),
+            }
+        )
+
+    def rows(self, corpus: Corpus) -> Rows:
+        """The rows that it trains on, before its tricks edit them."""
+        return Rows.unlabelled(corpus.pairs)
+
+    def other_pairs(self, corpus: Corpus) -> Ints:
+        """The pairs whose labels it does not have."""
+        return corpus.pairs
+
+    def begin(self, context: JobContext, corpus: Corpus, seed: int, start: Path | None = None) -> Run:
+        """A run before its first step, of a new model or of the pretrained one in the file `start`."""
+        device = context.device_for(self.precision, graphs=context.graphs and self.can_replay)
         device.seed(seed)
         pooling = getattr(self.stage, "pooling", "cls")
         model = build_model(self.model, self.base, corpus, self.objective, pooling, self.task)
-        return Run(model.to(context.device), corpus, self.stage, seed, device)
+        if start:
+            load_weights(model, start, new_heads=True)
+        # A user's trick may bring in tokens that no pair has.
+        is_closed = self.objective == "classify" and not any(trick.file_version for trick in self.tricks.values())
+        if is_closed and self.base and not corpus.vocabulary.words and words_name(model, self.base.weight_names):
+            keep_only(model, used_tokens(corpus))
+        else:  # The table may still lie in its checkpoint's file.
+            model.set_words(model.encoder.words.weight.detach().clone())
+        return Run(model.to(context.device), corpus, self.stage, seed, device, unlabelled=self.other_pairs(corpus))
 
-    def fit(self, context: JobContext, run: Run, rows: Rows, valid: Ints, test: Ints, *, keep: bool) -> Result:
-        """Train on `rows`, predict the `valid` and `test` pairs and, if `keep`, store the model."""
-        end = train(run, self.tricks, edited_rows(run, self.tricks, rows), valid, context.watch)
+    def fit(self, context: JobContext, run: Run, valid: Ints, test: Ints, *, keep: bool) -> Result:
+        """Train, predict the `valid` and `test` pairs and, if `keep`, store the model."""
+        end = train(run, self.tricks, edited_rows(run, self.tricks, self.rows(run.corpus)), valid, context.watch)
         with final_weights(run, self.tricks):
             scores = predict(run, self.tricks, test)
             if keep:
-                views = views_of(self.tricks)
-                description = ModelDescription.of(run.model, self.base, self.tokenising, run.corpus, views)
-                save_model(context.storage.weights_path(self.key), run.model, description)
+                other_words = self._leave_words(context, run) if run.model.word_rows is not None else None
+                description = ModelDescription.of(
+                    run.model, self.base, self.tokenising, run.corpus, views_of(self.tricks)
+                )
+                save_model(
+                    context.storage.weights_path(self.key), run.model, replace(description, other_words=other_words)
+                )
         return Result(np.stack(end.predictions), scores, end.losses, run.report, end.seconds)
+
+    def _leave_words(self, context: JobContext, run: Run) -> WordSource | None:
+        """Where the vectors of the unused words can be had again, or None once the model has been given them back.
+
+        A hub keeps each revision. A folder may be edited, which is worth the risk only to save most of the file.
+        """
+        assert self.base is not None
+        model, vocabulary = run.model, run.corpus.vocabulary
+        weights = (
+            load_file(context.storage.weights_path(self.starts_from.key)) if self.starts_from else self.base.weights()
+        )
+        name = str(words_name(model, weights))
+        is_most = weights[name].numel() > sum(weight.numel() for weight in model.parameters())
+        if not self.starts_from and (is_most or not self.base.is_local):
+            return WordSource.of(self.base, name)
+        restore_words(model, grown(weights[name], vocabulary.size, vocabulary.unk))
+        return None

@@ -9,14 +9,14 @@ CORE_VERSION = 1
 """The version of training. Raise it when the same job comes to compute something else, rounding and dropout aside."""
 
 Version = dict[str, str]
-"""The version of each part that a trial depends on: `core`, `tricks.NAME`, `base NAME` and its tokenizer."""
+"""The version of each part that a trial depends on: `core`, `tricks.NAME`, `base NAME` and its handling."""
 CORE = "core"
 GUARD = "leak guard"
 """A part that is `off` in trials of release 0.1.0, and `on` where it keeps rows from training that they trained on."""
 DATA = "test, extra or unlabelled pairs or the weights"
 """A part that trials on the same folds may differ in: whatever trains, or is predicted, besides the labels."""
 AS_GIVEN = "as-given"
-"""The version of a base's tokenizer that is used as its files say."""
+"""The handling of a base that is used as a plain BERT is."""
 UNRECORDED = "unrecorded"
 """The version of a user's trick or a base that release 0.1.0 ran, and that had changed or gone by the upgrade."""
 
@@ -30,8 +30,9 @@ def base_part(*files: str | None) -> str:
     return " ".join(["base", *filter(None, files)])
 
 
-def tokenizer_part(base: str) -> str:
-    return f"tokenizer of {base}"
+def handling_part(base: str) -> str:
+    """The part for how a base's tokenizer and heads are used."""
+    return f"handling of {base}"
 
 
 def released_version() -> Version:
@@ -41,7 +42,7 @@ def released_version() -> Version:
 
 def is_released(part: str) -> bool:
     """Whether the part's version is gaic-lab's to change, and not the user's."""
-    return part == GUARD or part.startswith(tokenizer_part("")) or part in released_version()
+    return part == GUARD or part.startswith(handling_part("")) or part in released_version()
 
 
 def differing_parts(versions: Iterable[Mapping[str, str]]) -> list[str]:

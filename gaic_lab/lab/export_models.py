@@ -37,6 +37,7 @@ def export_models(
         probe = texts.train_sample(_PROBE_PAIRS)
         for folder, key in keys.items():
             predictor = Predictor(workspace.artifacts.weights_path(key), Device())
+            predictor.restore_words()
             export_model(predictor.model, predictor.description, probe, folder)
             if predictor.description.architecture.shared_mark:
                 options.reporter.warn(

@@ -13,7 +13,7 @@ from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.execution.pace import Pace, measure_pace
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.pools import LocalPool
-from gaic_lab.execution.workload import Workload, largest_model
+from gaic_lab.execution.workload import Workload
 from gaic_lab.files import write_text
 from gaic_lab.lab.inputs import read_data
 from gaic_lab.lab.study_template import study_text
@@ -80,7 +80,7 @@ def init_study(
     planner = Planner(workspace, tricks, dataset.texts, dataset.split, file.data.only_folds or ())
     planner.check(planner.recipe(file.space.near_start({})))
     check_text(planner, file.probes(), options.reporter, stop=False)
-    workload = Workload(_OPENING * len(planner.parts), largest_model(planner, file.probes()))
+    workload = Workload.of(planner, file.probes(), _OPENING * len(planner.parts))
     pool = LocalPool(options, workload)
     if not pool.shares_cores:  # A GPU's step takes as long for a small model as for a middling one.
         size = replace(size, hidden=384, layers=6)

@@ -48,7 +48,8 @@ def read_data(file: StudyOutline, reporter: Reporter) -> StudyData:
         reporter.say(f"Read {Path(name).name}: {pairs.describe()}.")
     rows, task = data.rows, data.rows.task
     if count := len(rows.has_label) - len(rows.labels):
-        reporter.say(f"{count:,} row(s) have no label, and are used as unlabelled pairs.")
+        cells = ", ".join(map(repr, rows.placeholders))
+        reporter.say(f"{count:,} row(s) have no label ({cells}), and are used as unlabelled pairs.")
     others = ", ".join(metric.name for metric in task.metrics if metric != data.metric)
     choice = "" if file.search.metric else f"; search.metric can also be {others}"
     reporter.say(f"The task is {task.describe(rows.labels)}. The metric is {data.metric.label}{choice}.")

@@ -87,6 +87,8 @@ def _check_text(workspace: Workspace, trial: Trial, path: Path, corpus: Corpus, 
     """Say how the trial's models read the late text. Where most of it is lost, refuse, unless they trained so."""
     if trial.has_recipe:
         description = read_description(workspace.artifacts.weights_path(trial.fold_results[0].job))
+        if description.other_words:  # A base that cannot be had is named before any work.
+            description.other_words.table()
         trained = description.tokenise(workspace.artifacts.texts(trial.data_key).train_sample())
         usual, trained_length = TextLoss.of(trained, trained.pairs), description.trained_length
     else:  # The lexical reference cuts nothing.

@@ -8,9 +8,13 @@ from gaic_lab.execution.corpora import Corpora
 from gaic_lab.execution.dispatcher import Dispatcher, JobRequest, open_dispatcher
 from gaic_lab.execution.options import Options
 from gaic_lab.execution.planner import Planner
-from gaic_lab.execution.workload import Workload, largest_model
+from gaic_lab.execution.workload import Workload
+from gaic_lab.inference.predictor import Predictor
+from gaic_lab.inference.stored_model import read_description, save_model
+from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.lab.browse import TrialName, find_trial
 from gaic_lab.lab.old_weights import convert_trial
+from gaic_lab.model.device import Device
 from gaic_lab.store.edits import set_pinned
 from gaic_lab.store.sources import trick_sources
 from gaic_lab.store.tables import Trial
@@ -26,7 +30,8 @@ class NeededModels:
         self._planners: dict[tuple[int, str], Planner] = {}
         self._trials: list[Trial] = []
         self._to_train: list[JobRequest] = []
-        self._jobs = self._parameters = 0
+        self._examples: list[TrainingJob] = []
+        self._jobs = 0
 
     def obstacle(self, trial: Trial) -> str | None:
         """Why the trial's fold models cannot all be had, or None if they can. `trial` is loaded in detail."""
@@ -60,7 +65,7 @@ class NeededModels:
                 f"`gaic-lab study try {trial.study.name} --from {trial.name}` runs its recipe as a new trial"
             ) from None
         recipe = planner.recipe(trial.params, trick_sources(workspace, trial))
-        self._parameters = max(self._parameters, largest_model(planner, [recipe]))
+        self._examples += planner.examples(recipe)
         return [JobRequest(jobs[key], f"retraining trial {trial.name}", weights=True) for key in missing]
 
     @contextmanager
@@ -70,8 +75,10 @@ class NeededModels:
         for trial in self._trials:
             convert_trial(self._workspace, trial)
         kept = [artifacts.weights_path(result.job) for trial in self._trials for result in trial.fold_results]
-        parameters = max([self._parameters, *(path.stat().st_size // 4 for path in kept if path.exists())])
-        with open_dispatcher(artifacts, self.corpora, options, Workload(self._jobs, parameters)) as dispatcher:
+        parameters = max((path.stat().st_size // 4 for path in kept if path.exists()), default=0)
+        with open_dispatcher(
+            artifacts, self.corpora, options, Workload(self._jobs, self._examples, parameters)
+        ) as dispatcher:
             if self._to_train:
                 options.reporter.say(f"{len(self._to_train)} model(s) were not kept, and are trained again first.")
             dispatcher.finish(self._to_train)
@@ -79,7 +86,7 @@ class NeededModels:
 
 
 def pin(workspace: Workspace, study: str, trial: TrialName, options: Options) -> Trial:
-    """Keep a trial's models for good. Those that have been dropped are trained again now, while that is possible."""
+    """Keep a trial's models for good. While that is possible, dropped ones are trained again, and all made whole."""
     found = find_trial(workspace, study, trial)
     if not found.has_recipe:
         raise InputError(f"trial {found.name} has no weights to keep")
@@ -87,4 +94,8 @@ def pin(workspace: Workspace, study: str, trial: TrialName, options: Options) ->
     needed.add(found, [result.job for result in found.fold_results])
     set_pinned(workspace, found, True)
     with needed.ready(options):
-        return found
+        for path in (workspace.artifacts.weights_path(result.job) for result in found.fold_results):
+            if read_description(path).other_words:
+                (predictor := Predictor(path, Device())).restore_words()
+                save_model(path, predictor.model, predictor.description)
+    return found

@@ -67,7 +67,9 @@ def convert_trial(workspace: Workspace, trial: Trial) -> None:
                 save_model(artifacts.weights_path(key), model, description)
 
         if folds:
-            model = build_model(settings, base, corpus, recipe.finetune.objective, recipe.finetune.pooling)
+            model = build_model(
+                settings, base, corpus, recipe.finetune.objective, recipe.finetune.pooling, takes_heads=False
+            )
             convert([result.job for result in folds], model, _find_views(workspace, trial, folds[0], model, corpus))
         if pretrainings:
             convert(pretrainings, build_model(settings, base, corpus, "mlm", "cls"), [PLAIN])

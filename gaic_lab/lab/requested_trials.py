@@ -10,7 +10,7 @@ from gaic_lab.errors import InputError
 from gaic_lab.execution.dispatcher import Dispatcher, open_dispatcher
 from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.execution.planner import Planner
-from gaic_lab.execution.workload import Workload, largest_model
+from gaic_lab.execution.workload import Workload
 from gaic_lab.jobs.versions import describe_parts, differing_parts
 from gaic_lab.lab.freshness import EVERY_INPUT, StudyNow
 from gaic_lab.lab.inputs import stored_outline
@@ -76,7 +76,7 @@ def run_requested(
             planner.check(recipe)
         check_text(planner, recipes, options.reporter)
         jobs = sum(len(request.seeds) for request in requests) * len(planner.parts)
-        workload = Workload(jobs, largest_model(planner, recipes))
+        workload = Workload.of(planner, recipes, jobs)
         precision = stored_outline(workspace, study).heading.precision
         with open_dispatcher(workspace.artifacts, planner.corpora, options, workload, precision) as dispatcher:
             recorder = TrialRecorder(workspace, study, planner.split)

@@ -8,7 +8,7 @@ from gaic_lab.errors import InputError, RunError, faults_in
 from gaic_lab.execution.dispatcher import Dispatcher, open_dispatcher
 from gaic_lab.execution.options import Options
 from gaic_lab.execution.planner import Planner
-from gaic_lab.execution.workload import Workload, largest_model
+from gaic_lab.execution.workload import Workload
 from gaic_lab.lab.demo import NOTICE, write_demo
 from gaic_lab.lab.inputs import earlier_run, input_digests, read_data, register_study
 from gaic_lab.lab.old_weights import convert_study
@@ -63,7 +63,7 @@ def run_study(
         study = register_study(workspace, file, data, digests, teacher, earlier)
 
         jobs_a_trial = len(planner.parts) * len(file.seeds)
-        workload = Workload(file.space.count(total) * jobs_a_trial, largest_model(planner, recipes))
+        workload = Workload.of(planner, recipes, file.space.count(total) * jobs_a_trial)
         precision = file.heading.precision
         with open_dispatcher(workspace.artifacts, planner.corpora, options, workload, precision) as dispatcher:
             for line in _introduction(study, file.data, dataset, dispatcher):

@@ -1,17 +1,36 @@
-"""Any other Hugging Face encoder behind our interface. It runs on padded pairs, so it gains little from packing."""
+"""Any other Hugging Face encoder behind our interface.
+
+It needs padded pairs. So a batch runs as a few groups of like length, which gives the same gradient for less padding.
+"""
 
 import inspect
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from gaic_lab.arrays import Ints
 from gaic_lab.errors import InputError
-from gaic_lab.model.batch import Batch
+from gaic_lab.model.batch import Batch, sum_by_pair
+from gaic_lab.model.dropout import use_quick_dropout
 from gaic_lab.model.encoder import Encoder
 
 _DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "attention_dropout")
+_GROUP_COST = {"cpu": 100, "cuda": 4000}
+"""What one more pass over the weights costs, in tokens."""
+
+
+def length_groups(lengths: Ints, cost: int) -> list[Ints]:
+    """The pairs in groups of like length. A group is halved wherever that saves more padding than it costs."""
+
+    def split(members: Ints) -> list[Ints]:
+        saved = np.arange(1, len(members) + 1) * (lengths[members[-1]] - lengths[members])
+        cut = int(saved.argmax()) + 1
+        return [members] if saved[cut - 1] <= cost else split(members[:cut]) + split(members[cut:])
+
+    return split(np.argsort(lengths, kind="stable"))
 
 
 class AdaptedEncoder(Encoder):
@@ -21,7 +40,8 @@ class AdaptedEncoder(Encoder):
         super().__init__()
         self.body, config = body, body.config
         self.hidden, self.depth = config.hidden_size, config.num_hidden_layers
-        self.eps = getattr(config, "layer_norm_eps", 1e-12)
+        self.eps = getattr(config, "layer_norm_eps", getattr(config, "norm_eps", 1e-12))
+        use_quick_dropout(body)
         takes_sides = "token_type_ids" in inspect.signature(body.forward).parameters
         self.has_sides = takes_sides and getattr(config, "type_vocab_size", 0) > 1
 
@@ -41,6 +61,8 @@ class AdaptedEncoder(Encoder):
         logging.disable_progress_bar()
         config = AutoConfig.from_pretrained(folder, trust_remote_code=False)
         config.num_hidden_layers = layers or config.num_hidden_layers
+        if getattr(config, "layer_types", None):
+            config.layer_types = config.layer_types[: config.num_hidden_layers]
         config.update({name: rate for name in _DROPOUTS if hasattr(config, name)})
         body, loading = AutoModel.from_pretrained(
             folder,
@@ -62,10 +84,18 @@ class AdaptedEncoder(Encoder):
         return self.body.get_input_embeddings()
 
     def forward(self, batch: Batch, vectors: Tensor, read: Tensor | None = None) -> Tensor:
-        pairs, width, device = len(batch.first), batch.grid.shape[1], vectors.device
-        token = (batch.first[:, None] + torch.arange(width, device=device)).clamp(max=len(vectors) - 1)  # [B, W]
-        real = batch.pair[token] == torch.arange(pairs, device=device)[:, None]
-        sides = {"token_type_ids": batch.sides[token]} if self.has_sides else {}
-        hidden = self.body(inputs_embeds=vectors[token], attention_mask=real.long(), **sides).last_hidden_state
-        cells = batch.pair.clamp(max=pairs - 1) * width + batch.positions
-        return hidden.flatten(0, 1).index_select(0, cells if read is None else cells[read])
+        lengths = sum_by_pair(torch.ones_like(batch.pair), batch)[:-1].cpu().numpy()
+        starts, places = np.cumsum(lengths) - lengths, np.zeros(len(vectors), dtype=np.int64)
+        states: list[Tensor] = []
+        for members in length_groups(lengths, _GROUP_COST[vectors.device.type]):
+            steps = np.arange(lengths[members].max())
+            is_real = steps < lengths[members, None]  # [b, w]
+            tokens = np.where(is_real, starts[members, None] + steps, 0)
+            places[tokens[is_real]] = sum(map(len, states)) + np.flatnonzero(is_real)
+            token, mask = (torch.from_numpy(array).to(vectors.device) for array in (tokens, is_real))
+            sides = {"token_type_ids": batch.sides[token]} if self.has_sides else {}
+            padded = vectors.index_select(0, token.flatten()).unflatten(0, token.shape)
+            output = self.body(inputs_embeds=padded, attention_mask=mask.long(), **sides)
+            states.append(output.last_hidden_state.flatten(0, 1))
+        cells = torch.from_numpy(places).to(vectors.device)
+        return torch.cat(states).index_select(0, cells if read is None else cells[read])

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+import torch
 from torch import nn
 
 from gaic_lab.data.vocabulary import Vocabulary
@@ -25,6 +26,8 @@ class Architecture:
     activation: Activation
     dropout: float
     shared_mark: bool
+    word_rows: int | None = None
+    """The number of tokens, where the table has vectors for only some."""
 
     @classmethod
     def of(cls, model: Matcher) -> Self:
@@ -35,7 +38,8 @@ class Architecture:
             assert isinstance(encoder, AdaptedEncoder)
             body, dropout = json.loads(encoder.body.config.to_json_string()), head.rate if head else 0.0
         pooling, activation = (head.pooling, head.activation) if head else ("cls", "tanh")
-        return cls(body, words, model.objective, pooling, activation, dropout, model.marks is not None)
+        tokens = None if model.word_rows is None else len(model.word_rows)
+        return cls(body, words, model.objective, pooling, activation, dropout, model.marks is not None, tokens)
 
     def build(self, vocabulary: Vocabulary, task: Task) -> Matcher:
         """A model whose weights are yet to be loaded."""
@@ -49,4 +53,6 @@ class Architecture:
             words.num_embeddings = self.word_vectors
         classifies = self.objective == "classify"
         head = PairHead(encoder.hidden, self.pooling, self.dropout, self.activation, task) if classifies else None
-        return Matcher(encoder, vocabulary, self.objective, head, self.shared_mark)
+        model = Matcher(encoder, vocabulary, self.objective, head, self.shared_mark)
+        model.word_rows = torch.empty(self.word_rows, dtype=torch.int32) if self.word_rows else None
+        return model

@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from gaic_lab.errors import InputError
 from gaic_lab.files import read_text
 from gaic_lab.model.base_files import CONFIG_FILES, BaseFiles
 from gaic_lab.model.encoder import Shape
+from gaic_lab.model.families import FAMILIES, first_position, read_shape
 
 
 class Base(BaseFiles):
@@ -39,7 +41,7 @@ class Base(BaseFiles):
         return bool(self.config.get("gaic_lab_ids"))
 
     def weights(self) -> dict[str, Tensor]:
-        """The checkpoint's weights under BertModel's names: no `bert.` or `nezha.` prefix, and no `gamma` or `beta`."""
+        """The checkpoint's weights, with the encoder's under no prefix such as `bert.`, and no `gamma` or `beta`."""
         tensors: dict[str, Tensor] = {}
         for path in self.weight_files:
             try:
@@ -52,30 +54,37 @@ class Base(BaseFiles):
             tensors |= part
 
         def modern(name: str) -> str:
-            return re.sub(r"\.beta$", ".bias", re.sub(r"\.gamma$", ".weight", re.sub(r"^(bert|nezha)\.", "", name)))
+            # RoBERTa's pooler has never been trained, and its own classifier does without it.
+            name = re.sub(r"^(bert|nezha)\.|^(roberta|distilbert|electra)\.(?!pooler)", "", name)
+            return re.sub(r"\.beta$", ".bias", re.sub(r"\.gamma$", ".weight", name))
 
         return {modern(name): tensor for name, tensor in tensors.items()}
 
     @cached_property
+    def weight_names(self) -> list[str]:
+        return list(self.weights())
+
+    @cached_property
     def architecture(self) -> str:
-        """The kind of model: `bert` or `nezha`, which our own encoder runs, or else transformers' name for it."""
+        """transformers' name for the kind of model, or `nezha`."""
         config = self.config
         kind = config.get("model_type", "bert")
-        if kind not in ("bert", "nezha"):
+        if kind != "bert":
             return kind
-        if kind == "nezha" or config.get("use_relative_position"):
+        is_relative = config.get("use_relative_position")
+        if is_relative or ("max_relative_position" in config and is_relative is not False):
             return "nezha"
-        names = self.weights().keys()  # NeZha checkpoints are often labelled as BERT.
-        if any("positions_encoding" in name or "relative_positions" in name for name in names):
-            return "nezha"
-        if "max_relative_position" in config and config.get("use_relative_position") is not False:
-            return "nezha"
-        plain = config.get("position_embedding_type", "absolute") == "absolute" and not config.get("is_decoder")
-        return "bert" if plain and config.get("hidden_act", "gelu") == "gelu" else "bert-variant"
+        names = self.weight_names  # NeZha checkpoints are often labelled as BERT.
+        return "nezha" if any("positions_encoding" in name or "relative_positions" in name for name in names) else kind
 
     @property
     def is_packed(self) -> bool:
-        return self.architecture in ("bert", "nezha")
+        """Whether our own encoder runs it."""
+        config, family = self.config, FAMILIES.get(self.architecture)
+        if family is None or self.architecture == "nezha":
+            return family is not None
+        is_plain = config.get("position_embedding_type", "absolute") == "absolute" and not config.get("is_decoder")
+        return is_plain and config.get(family.activation, "gelu") == "gelu"
 
     @property
     def depth(self) -> int:
@@ -83,25 +92,15 @@ class Base(BaseFiles):
 
     @property
     def longest(self) -> int | None:
-        """The most tokens that a pair can have. RoBERTa's family gives up two positions to padding."""
+        """The most tokens that a pair can have."""
         positions = None if self.architecture == "nezha" else self.config.get("max_position_embeddings")
-        return positions and positions - (2 if "roberta" in self.architecture else 0)
+        return positions and positions - first_position(self.config)
 
     def shape(self, layers: int | None) -> Shape:
-        config, relative = self.config, self.architecture == "nezha"
-        if config.get("hidden_act", "gelu") != "gelu":
-            raise InputError(f"{self.folder}: NeZha with hidden_act = {config['hidden_act']!r} is not supported")
+        if self.config.get("hidden_act", "gelu") != "gelu":
+            raise InputError(f"{self.folder}: NeZha with hidden_act = {self.config['hidden_act']!r} is not supported")
         try:
-            return Shape(
-                vocabulary=config["vocab_size"],
-                hidden=config["hidden_size"],
-                layers=layers or config["num_hidden_layers"],
-                heads=config["num_attention_heads"],
-                intermediate=config["intermediate_size"],
-                positions=config.get("max_relative_position", 64) if relative else config["max_position_embeddings"],
-                relative=relative,
-                sides=2 if self.has_marks else config.get("type_vocab_size", 2),
-                eps=config.get("layer_norm_eps", 1e-12),
-            )
+            shape = read_shape(self.architecture, self.config)
         except KeyError as error:
             raise InputError(f"{self.folder}: the configuration lacks {error}") from None
+        return replace(shape, layers=layers or shape.layers, sides=2 if self.has_marks else shape.sides)

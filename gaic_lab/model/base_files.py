@@ -1,6 +1,7 @@
 """The files of a pretrained checkpoint: where they are, and which of them a model depends on. It needs no torch."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -9,17 +10,13 @@ from gaic_lab.errors import InputError
 from gaic_lab.hashing import digest
 
 CONFIG_FILES = ("config.json", "bert_config.json")
+_VOCABULARY_FILES = (
+    *("tokenizer.json", "vocab.txt", "vocab.json", "dict.txt", "spiece.model", "spm.model", "spm_char.model"),
+    *("sentencepiece.model", "sentencepiece.bpe.model", "tokenizer.model"),
+)
 _TOKENIZER_FILES = (
-    *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
-    *("vocab.txt", "vocab.json", "merges.txt", "dict.txt"),
-    *(
-        "spiece.model",
-        "spm.model",
-        "spm_char.model",
-        "sentencepiece.model",
-        "sentencepiece.bpe.model",
-        "tokenizer.model",
-    ),
+    *_VOCABULARY_FILES,
+    *("tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "merges.txt"),
 )
 # By preference: for each format, the single file or else its shards.
 _WEIGHT_FILES = (
@@ -36,6 +33,8 @@ class BaseFiles:
     """A folder's full path, or a Hugging Face name."""
     counts: Path | None = None
     corpus: Path | None = None
+    revision: str | None = None
+    """The hub's commit. By default, that of the copy in the cache, or else the latest."""
 
     @classmethod
     def locate(cls, study_folder: Path, base: str, counts: str | None = None, corpus: str | None = None) -> Self:
@@ -51,11 +50,15 @@ class BaseFiles:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A worker on another machine has its own download cache, so what was looked up here stays here.
-        return type(self), (self.name, self.counts, self.corpus)
+        return type(self), (self.name, self.counts, self.corpus, self.revision)
+
+    @property
+    def is_local(self) -> bool:
+        return Path(self.name).is_absolute()
 
     def find_folder(self, *, offline: bool) -> Path:
         """The checkpoint's own folder, or its copy in the hub's cache. Unless `offline`, that copy is downloaded."""
-        if Path(self.name).is_absolute() and Path(self.name).is_dir():
+        if self.is_local and Path(self.name).is_dir():
             return Path(self.name)
         from huggingface_hub import snapshot_download
 
@@ -63,7 +66,11 @@ class BaseFiles:
         for whole, shards in _WEIGHT_FILES:
             wanted = [*CONFIG_FILES, *_TOKENIZER_FILES, whole, shards, f"{whole}.index.json"]
             try:
-                folder = Path(snapshot_download(self.name, allow_patterns=wanted, local_files_only=offline))
+                folder = Path(
+                    snapshot_download(
+                        self.name, revision=self.revision, allow_patterns=wanted, local_files_only=offline
+                    )
+                )
             except Exception as error:  # The hub's client raises its own errors and those of its HTTP library.
                 fault = str(error).strip().partition("\n")[0]
                 break
@@ -74,9 +81,13 @@ class BaseFiles:
     @cached_property
     def folder(self) -> Path:
         try:  # A copy in the cache is used as it is, so a study's revision stays put.
-            return self.find_folder(offline=True)
+            folder = self.find_folder(offline=True)
         except InputError:
             return self.find_folder(offline=False)
+        if not any((folder / name).exists() for name in _VOCABULARY_FILES):
+            with suppress(InputError):  # Another program may have fetched the weights alone.
+                return replace(self, revision=folder.name).find_folder(offline=False)
+        return folder
 
     @cached_property
     def weight_files(self) -> list[Path]:

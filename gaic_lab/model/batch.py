@@ -24,7 +24,7 @@ class Batch(NamedTuple):
     """Packed pairs, with their targets."""
 
     tokens: Tensor  # [T]
-    sides: Tensor  # [T] 0 for a, 1 for b
+    sides: Tensor  # [T] the token type: 0 for a, 1 for b
     marks: Tensor  # [T] see Sequences.shared
     positions: Tensor  # [T] from 0 in each pair
     pair: Tensor  # [T] the pair that each token belongs to
@@ -82,7 +82,7 @@ class Packer:
 
         return Batch(
             tokens=padded(self._vocabulary.rows(sequences.tokens), total, 0),
-            sides=padded(sequences.side, total, 0),
+            sides=padded(sequences.side if self._vocabulary.has_sides else None, total, 0),
             marks=padded(marks, total, 0),
             positions=padded(sequences.position, total, 0),
             pair=padded(sequences.pair, total, pairs),

@@ -1,5 +1,6 @@
 """Tokenising a study's pairs for a given model."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,17 @@ from gaic_lab.data.corpus import Corpus, default_max_length
 from gaic_lab.data.texts import Texts
 from gaic_lab.data.vocabulary import build_vocabulary
 from gaic_lab.model.base import Base
-from gaic_lab.model.tokenizer import TokenizerFiles, encode, own_vocabulary
+from gaic_lab.model.tokenizer import TokenizerFiles, encode, gives_no_sides, lacks_capitals, own_vocabulary
 from gaic_lab.spec.settings import MAX_PAIR_TOKENS, Tokenising
 
 CORPUS_VERSION = 1
 """Part of a corpus's key. Raise it, with CORE_VERSION, when the same pairs come to give other tokens."""
+LOWERCASE, ONE_SIDE = "lowercase", "one side"
+
+
+def tokenizer_mends(base: Base) -> list[str]:
+    """The ways in which text must be read for this base otherwise than for a plain BERT. They enter a corpus's key."""
+    return [LOWERCASE] * lacks_capitals(base) + [ONE_SIDE] * gives_no_sides(base)
 
 
 def reads_ids(texts: Texts, settings: Tokenising, base: Base | None) -> bool:
@@ -25,12 +32,12 @@ def longest_pair(settings: Tokenising, base: Base | None) -> int:
     return min(settings.max_length or MAX_PAIR_TOKENS, (base and base.longest) or MAX_PAIR_TOKENS)
 
 
-def build_corpus(texts: Texts, settings: Tokenising, base: Base | None, *, lowercase: bool = False) -> Corpus:
+def build_corpus(texts: Texts, settings: Tokenising, base: Base | None, mends: Collection[str] = ()) -> Corpus:
     """Tokenise the pairs: plain text on a pretrained base with the base's tokenizer, and all else with our own."""
     ids = reads_ids(texts, settings, base)
     if base is not None and not ids:
-        vocabulary = replace(own_vocabulary(base), lowercase=lowercase)
-        tokens, lengths = encode(TokenizerFiles.of(base).load(lowercase), texts.sentences)
+        vocabulary = replace(own_vocabulary(base), lowercase=LOWERCASE in mends, has_sides=ONE_SIDE not in mends)
+        tokens, lengths = encode(TokenizerFiles.of(base).load(vocabulary.lowercase), texts.sentences)
     else:
         uses = np.bincount(texts.pairs.ravel(), minlength=len(texts.sentences))
         vocabulary, tokens, lengths = build_vocabulary(texts.sentences, uses, ids, settings.min_count)

@@ -1,6 +1,5 @@
 """Where, and at what precision, a job runs."""
 
-import re
 import time
 from dataclasses import dataclass
 from typing import TypeVar
@@ -8,7 +7,6 @@ from typing import TypeVar
 import torch
 from torch.utils._pytree import tree_map_only
 
-from gaic_lab.errors import InputError
 from gaic_lab.spec.settings import Precision
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
@@ -28,6 +26,12 @@ class Device:
     def kind(self) -> str:
         return self.name.partition(":")[0]
 
+    @property
+    def advice(self) -> str:
+        """What to do about a number that is not finite."""
+        overflow = ' or, since fp16 overflows where other precisions do not, set precision = "fp32"'
+        return "lower the learning rate" + overflow * (self.precision == "fp16")
+
     def autocast(self) -> torch.autocast:
         # Cached casts would be frozen into a captured graph.
         enabled, dtype = self.precision != "fp32", _DTYPES[self.precision]
@@ -43,29 +47,6 @@ class Device:
         if self.kind == "cpu":
             return tensors
         return tree_map_only(torch.Tensor, lambda x: x.pin_memory().to(self.name, non_blocking=True), tensors)
-
-
-def device_names(wanted: str) -> list[str]:
-    """The devices that `auto`, `cpu`, `cuda` or `cuda:0,2` stands for on this machine."""
-    gpus = [f"cuda:{n}" for n in range(torch.cuda.device_count())]
-    if wanted in ("auto", "cpu"):
-        return gpus if gpus and wanted == "auto" else ["cpu"]
-    if not re.fullmatch(r"cuda(:\d+(,\d+)*)?", wanted):
-        raise InputError(f"--device {wanted}: should be auto, cpu, cuda, or GPUs by number, such as cuda:0,1")
-    names = [f"cuda:{n}" for n in re.findall(r"\d+", wanted)] or gpus
-    if not gpus or set(names) - set(gpus):
-        raise InputError(f"--device {wanted}: torch sees {len(gpus)} GPU(s) here")
-    return names
-
-
-def best_precision(name: str) -> Precision:
-    """The fastest precision on the device.
-
-    It is bf16 only where the hardware multiplies in it: emulated, it is slower than fp32.
-    """
-    if name.startswith("cuda"):
-        return "bf16" if torch.cuda.get_device_capability(name) >= (8, 0) else "fp16"
-    return "bf16" if torch.cpu._is_avx512_bf16_supported() else "fp32"
 
 
 def usable_precision(trained: Precision, local: Precision) -> Precision:

@@ -25,11 +25,25 @@ def _draws(rate: float, dtype: torch.dtype, length: int) -> Tensor:
 def dropout(x: Tensor, rate: float) -> Tensor:
     if rate == 0:
         return x
-    if x.device.type != "cpu":
+    if not x.is_cpu:
         return F.dropout(x, rate)
     size = x.numel()
     offset = int(torch.randint(_OFFSETS, ()))
     return x * _draws(rate, x.dtype, 1 << size.bit_length())[offset : offset + size].view(x.shape)
+
+
+class _QuickDropout(nn.Dropout):
+    """torch's module, with our `dropout`."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return dropout(input, self.p * self.training)
+
+
+def use_quick_dropout(model: nn.Module) -> None:
+    """Swap the dropout modules of another library's model for ours."""
+    for name, module in list(model.named_modules()):
+        if type(module) is nn.Dropout:
+            model.set_submodule(name, _QuickDropout(module.p).train(module.training))
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The encoder interface, and our own padding-free BERT and NeZha."""
+"""The encoder interface, and our own padding-free BERT, which is also RoBERTa, DistilBERT, ELECTRA and NeZha."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -18,6 +18,8 @@ class Encoder(nn.Module, ABC):
     hidden: int
     depth: int
     eps: float
+    has_sides: bool
+    """Whether it has a token type for each side of a pair."""
 
     @property
     @abstractmethod
@@ -45,7 +47,13 @@ class Shape:
     Then `positions` is the distance at which relative ones are clipped.
     """
     sides: int = 2
+    """The number of token types. With one, both sides have it."""
     eps: float = 1e-12
+    first_position: int = 0
+    narrow: int | None = None
+    """The width of the word vectors, where that is not `hidden`."""
+    family: str = "bert"
+    """The `model_type` that transformers knows it as."""
 
 
 class Layer(nn.Module):
@@ -69,7 +77,7 @@ class Layer(nn.Module):
 
 
 class PackedEncoder(Encoder):
-    """BERT or NeZha, with no padding in its matrix products."""
+    """BERT and its kin, with no padding in their matrix products."""
 
     waves: Tensor | None
 
@@ -77,10 +85,12 @@ class PackedEncoder(Encoder):
         super().__init__()
         self.shape, self.rate = shape, rate
         self.hidden, self.depth, self.eps = shape.hidden, shape.layers, shape.eps
-        self.word_embeddings = nn.Embedding(shape.vocabulary, shape.hidden)
-        self.side_embeddings = nn.Embedding(shape.sides, shape.hidden)
-        self.position_embeddings = None if shape.relative else nn.Embedding(shape.positions, shape.hidden)
-        self.embedding_norm = nn.LayerNorm(shape.hidden, shape.eps)
+        self.has_sides, width = shape.sides > 1, shape.narrow or shape.hidden
+        self.word_embeddings = nn.Embedding(shape.vocabulary, width)
+        self.side_embeddings = nn.Embedding(shape.sides, width) if shape.sides else None
+        self.position_embeddings = None if shape.relative else nn.Embedding(shape.positions, width)
+        self.embedding_norm = nn.LayerNorm(width, shape.eps)
+        self.widen = nn.Linear(width, shape.hidden) if shape.narrow else None
         self.layers = nn.ModuleList(Layer(shape) for _ in range(shape.layers))
         waves = relative_waves(shape.positions, shape.hidden // shape.heads) if shape.relative else None
         self.register_buffer("waves", waves, persistent=False)
@@ -94,12 +104,16 @@ class PackedEncoder(Encoder):
 
     def enter(self, batch: Batch, vectors: Tensor) -> Tensor:
         """The hidden states below the first layer."""
-        x = vectors + self.side_embeddings.weight.index_select(0, batch.sides)
+        x = vectors
+        if self.side_embeddings is not None:
+            sides = self.side_embeddings.weight
+            x = x + (sides.index_select(0, batch.sides) if self.has_sides else sides)
         if self.position_embeddings is not None:
             # A late file's pairs may be longer than any that was trained on. Their ends share the last position.
-            positions = batch.positions.clamp(max=self.shape.positions - 1)
+            positions = (batch.positions + self.shape.first_position).clamp(max=self.shape.positions - 1)
             x = x + self.position_embeddings.weight.index_select(0, positions)
-        return dropout(self.embedding_norm(x), self.rate * self.training)
+        x = dropout(self.embedding_norm(x), self.rate * self.training)
+        return x if self.widen is None else self.widen(x).float()
 
     def climb(self, batch: Batch, x: Tensor, layers: range, read: Tensor | None = None) -> Tensor:
         """Pass hidden states through some of the layers."""

@@ -28,16 +28,19 @@ class _CrossEntropy(torch.autograd.Function):
         return errors * (gradient * real).to(errors.dtype), None
 
 
+def target_count(batch: Batch) -> Tensor:
+    """The number of labelled pairs and masked tokens."""
+    return (batch.weights > 0).sum() + (batch.answers != IGNORED).sum()
+
+
 def supervised_loss(logits: Logits, batch: Batch) -> Tensor:
     """The loss, as a mean over every target: labelled pairs and masked tokens alike."""
-    losses, counts = [], []
+    losses = []
     if logits.pairs is not None:
         losses.append(logits.task.loss(logits.pairs, batch.targets, batch.weights))
-        counts.append((batch.weights > 0).sum())
     if logits.tokens is not None:
         losses.append(_CrossEntropy.apply(logits.tokens, batch.answers))
-        counts.append((batch.answers != IGNORED).sum())
-    return sum(losses[1:], losses[0]) / sum(counts[1:], counts[0]).clamp(min=1)
+    return sum(losses[1:], losses[0]) / target_count(batch).clamp(min=1)
 
 
 def divergence(reference: Logits, other: Logits, batch: Batch) -> Tensor:

@@ -16,12 +16,17 @@ from gaic_lab.tasks.binary import BINARY
 from gaic_lab.tasks.task import Task
 
 Objective = Literal["mlm", "classify", "joint"]
-Activation = Literal["tanh", "relu", "gelu"]
+Activation = Literal["tanh", "relu", "gelu", "gelu, norm"]
 MARKS = 3
 JOINT_TASKS = (BINARY.name,)
 """The tasks that the joint objective's no and yes tokens can answer."""
 
-_ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {"tanh": torch.tanh, "relu": F.relu, "gelu": F.gelu}
+_ACTIVATIONS: dict[Activation, Callable[[Tensor], Tensor]] = {
+    "tanh": torch.tanh,
+    "relu": F.relu,
+    "gelu": F.gelu,
+    "gelu, norm": lambda x: F.layer_norm(F.gelu(x), x.shape[1:]),
+}
 
 
 class Logits(NamedTuple):
@@ -74,6 +79,9 @@ class PairHead(nn.Module):
 class Matcher(nn.Module):
     """An encoder with the heads that its objective needs."""
 
+    word_rows: Tensor | None
+    """Each token's row, where the table of word vectors holds only some. See `used_words`."""
+
     def __init__(
         self, encoder: Encoder, vocabulary: Vocabulary, objective: Objective, pair_head: PairHead | None, mark: bool
     ) -> None:
@@ -83,10 +91,19 @@ class Matcher(nn.Module):
         self.marks = nn.Embedding(MARKS, encoder.words.embedding_dim) if mark else None
         self.task = pair_head.task if pair_head else BINARY
         self._no, self._yes = vocabulary.no, vocabulary.yes
+        self.register_buffer("word_rows", None)
+
+    def rows_of(self, tokens: Tensor) -> Tensor:
+        """The tokens' rows in the table of word vectors."""
+        return tokens if self.word_rows is None else self.word_rows.index_select(0, tokens)
+
+    def set_words(self, table: Tensor) -> None:
+        """Replace the table of word vectors with one of any length."""
+        self.encoder.words.weight, self.encoder.words.num_embeddings = nn.Parameter(table), len(table)
 
     def embed(self, batch: Batch) -> Tensor:
         """The tokens' vectors before any LayerNorm: what adversarial tricks perturb."""
-        vectors = self.encoder.words.weight.index_select(0, batch.tokens)
+        vectors = self.encoder.words.weight.index_select(0, self.rows_of(batch.tokens))
         return vectors if self.marks is None else vectors + self.marks.weight.index_select(0, batch.marks)
 
     def forward(self, batch: Batch, vectors: Tensor | None = None) -> Logits:

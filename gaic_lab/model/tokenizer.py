@@ -18,7 +18,7 @@ from gaic_lab.data.vocabulary import SPECIAL_TOKENS, UNSPACED, Vocabulary
 from gaic_lab.errors import InputError
 from gaic_lab.files import read_text
 from gaic_lab.model.base import Base
-from gaic_lab.model.names import TOKEN_HEADS
+from gaic_lab.model.heads import TOKEN_HEADS
 
 _CHUNK = 20_000
 
@@ -49,9 +49,17 @@ def _unpack(files: TokenizerFiles, lowercase: bool) -> tuple[Any, TemporaryDirec
     scratch = TemporaryDirectory(prefix="gaic-lab-")
     for name, content in files.files:
         Path(scratch.name, Path(name).name).write_bytes(content)
-    loader = BertTokenizer if files.is_plain_bert else AutoTokenizer
+    # Chinese checkpoints of every type come with BERT's vocab.txt, which their own tokenizers cannot read.
+    loaders = [BertTokenizer] if files.is_plain_bert else [AutoTokenizer]
+    loaders += [BertTokenizer] if "vocab.txt" in dict(files.files) else []
     changes = {"do_lower_case": True, "strip_accents": False} if lowercase else {}
-    return loader.from_pretrained(scratch.name, trust_remote_code=False, **changes), scratch
+    loaded = (loader.from_pretrained(scratch.name, trust_remote_code=False, **changes) for loader in loaders)
+    first = next(loaded)
+    return (next(loaded, first) if _is_empty(first) else first), scratch
+
+
+def _is_empty(tokenizer: Any) -> bool:
+    return len(tokenizer) <= len(tokenizer.all_special_ids)
 
 
 def load_tokenizer(base: Base) -> Any:
@@ -60,7 +68,7 @@ def load_tokenizer(base: Base) -> Any:
         tokenizer = TokenizerFiles.of(base).load()
     except (OSError, ValueError, TypeError, ImportError) as error:
         raise InputError(f"{base.folder}: no usable tokenizer: {str(error).strip().splitlines()[0]}") from None
-    if len(tokenizer) <= len(tokenizer.all_special_ids):
+    if _is_empty(tokenizer):
         raise InputError(f"{base.folder}: no tokenizer files, such as vocab.txt or tokenizer.json")
     return tokenizer
 
@@ -73,6 +81,12 @@ def lacks_capitals(base: Base) -> bool:
         return int((encode(tokenizer, letters)[0] != tokenizer.unk_token_id).sum())
 
     return getattr(tokenizer, "do_lower_case", True) is False and 2 * known(ascii_uppercase) < known(ascii_lowercase)
+
+
+def gives_no_sides(base: Base) -> bool:
+    """Whether the model has a token type for the second side, which its tokenizer never gives."""
+    types = load_tokenizer(base)("a", "a", return_token_type_ids=True)["token_type_ids"]
+    return base.config.get("type_vocab_size", 0) > 1 and not any(types)
 
 
 def own_vocabulary(base: Base) -> Vocabulary:

@@ -27,6 +27,10 @@ def _plain_path(path: str) -> str:
     return path
 
 
+def _words(values: object) -> list[str]:
+    return list(map(str, values if isinstance(values, list) else [values]))
+
+
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Positive = Annotated[float, Field(gt=0)]
@@ -113,6 +117,9 @@ class ReadingSettings(Settings):
     """`binary`, `multiclass` or `regression`. Inferred from the labels and the metric when left out."""
     positive: str | bool | int | float | None = None
     """Which of two labels is the match, where they do not say so themselves."""
+
+    missing: Annotated[list[str], BeforeValidator(_words)] | None = None
+    """The labels that say that a row has none, besides an empty one. By default, [the usual ones](tasks.md#labels)."""
 
     @field_validator("lookup", mode="before")
     @classmethod
@@ -242,6 +249,8 @@ class Stage(Settings):
     """Passes over the training rows."""
     batch_size: Count = 64
     """Pairs a step."""
+    accumulate: Count = 1
+    """Take each batch in this many passes, to need less memory for the same gradient."""
     lr: Positive = 1e-3
     """AdamW's peak learning rate. From scratch, the default falls in proportion as `model.hidden` passes 128."""
     warmup: Share = 0.1

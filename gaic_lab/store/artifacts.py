@@ -30,6 +30,7 @@ FORMATS = {
     "weights": ".safetensors",
     "checkpoints": ".safetensors",
     "progress": ".json",
+    "graphs": ".json",
     "locks": ".lock",
 }
 

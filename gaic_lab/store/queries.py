@@ -157,7 +157,7 @@ def leaderboard(workspace: Workspace, name: str | None = None, *, across: bool =
     trials = load_trials(workspace, on_same_folds(study), reference, *([] if across else [own]))
     with workspace.session() as session:
         earlier = session.scalar(select(func.count()).where(own, ~on_same_folds(study), Trial.number >= 0))
-    folds = common_folds([trial for trial in trials if trial.is_whole], study.folds)
+    folds = common_folds([trial for trial in trials if trial.is_whole and trial.origin != "import"], study.folds)
     kept = [trial for trial in trials if not trial.is_whole or trial.folds == folds or {*folds} <= {*trial.folds}]
     for trial in kept:
         if trial.folds != folds[: len(trial.folds)]:

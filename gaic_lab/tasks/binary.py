@@ -12,7 +12,7 @@ from gaic_lab.tasks import measures
 from gaic_lab.tasks.classification import SMALLEST_CHANCE, Classification, logistic_regression
 from gaic_lab.tasks.metrics import ACCURACY, AUC, F1, LOG_LOSS, MACRO_F1, Metric
 from gaic_lab.tasks.pictures import Plot
-from gaic_lab.tasks.spelling import truth_of
+from gaic_lab.tasks.spelling import is_opposite, truth_of
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -83,6 +83,11 @@ class Binary(Classification):
 
     def logits(self, chances: Tensor) -> Tensor:
         return chances.logit(1e-6)
+
+    def from_classifier(self, labels: list[str]) -> list[list[int]] | None:
+        if len(labels) == 2:
+            return [[1, -1] if is_opposite(labels[1], labels[0]) else [-1, 1]]
+        return [[1]] if len(labels) == 1 else None
 
     def fit_linear(self, features: Any, labels: Labels, weights: Floats | None) -> tuple[Floats, Floats]:
         if (labels % 1).any():  # A soft label is a match and a non-match, weighted by their chances.

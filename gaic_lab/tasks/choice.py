@@ -1,7 +1,7 @@
 """Telling a study's task from its labels and its metric."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gaic_lab.errors import InputError
@@ -43,11 +43,16 @@ class LabelError(InputError):
 
 
 class Wanted(NamedTuple):
-    """What the user has said of the task: `data.task`, `search.metric` and `data.positive`."""
+    """What the user has said of the task: `data.task`, `search.metric`, `data.positive` and `data.missing`."""
 
     task: str | None = None
     metric: str | None = None
     positive: object = None
+    missing: Sequence[str] | None = None
+
+    def says_missing(self, cell: str) -> bool:
+        """Whether the cell is empty or among `missing`."""
+        return value_of(cell) in map(value_of, ["", *(self.missing or ())])
 
     @property
     def kinds(self) -> list[type[Task]]:
@@ -75,7 +80,7 @@ def restore_task(record: Mapping[str, Any]) -> Task:
 def choose_task(cells: Counter[str], wanted: Wanted) -> Task | None:
     """The task of a label column, given how often each cell occurs, or None if it has only placeholders."""
     kinds = wanted.kinds
-    if not (labels := _Labels(cells, kinds)).counts:
+    if not (labels := _Labels(cells, wanted)).counts:
         return None
     if Binary in kinds and (labels.are_truths or labels.are_chances or len(labels.counts) == 2):
         return _binary(labels, wanted.positive)
@@ -128,14 +133,14 @@ def _binary(labels: "_Labels", positive: object) -> Binary:
 class _Labels:
     """The distinct labels of a column, less its placeholders."""
 
-    def __init__(self, cells: Counter[str], kinds: list[type[Task]]) -> None:
+    def __init__(self, cells: Counter[str], wanted: Wanted) -> None:
         self.counts: Counter[Value] = Counter()
         self._spelt: dict[Value, str] = {}
         for cell, count in cells.most_common():
-            if not is_blank(cell):
+            if not (is_blank(cell) if wanted.missing is None else wanted.says_missing(cell)):
                 self.counts[value := value_of(cell)] += count
                 self._spelt.setdefault(value, cell)
-        for value in self._placeholders(kinds):
+        for value in self._placeholders(wanted.kinds) if wanted.missing is None else ():
             del self.counts[value]
         numeric = sum(count for value, count in self.counts.items() if isinstance(value, float))
         self._are_numbers = numeric > 0.9 * self.counts.total()

@@ -77,6 +77,10 @@ class Multiclass(Classification):
     def logits(self, chances: Tensor) -> Tensor:
         return chances.clamp(min=1e-6).log()
 
+    def from_classifier(self, labels: list[str]) -> list[list[int]] | None:
+        mix = [[int(value_of(word) == value_of(label)) for label in labels] for word in self.words]
+        return mix if all(sum(row) == 1 for row in mix) else None
+
     def fit_linear(self, features: Any, labels: Labels, weights: Floats | None) -> tuple[Floats, Floats]:
         model = logistic_regression(features, labels, weights)
         slopes, intercepts = np.zeros((features.shape[1], self.outputs)), np.full(self.outputs, _UNSEEN)

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _MEASURES = {PEARSON: measures.pearson, SPEARMAN: measures.spearman, RMSE: measures.rmse}
 _STRATA = 5
+_SLACK, _FEWEST_ROWS = 0.25, 30
+"""Another file's labels may pass the train file's by this share of their range. So many must span more than it."""
 _MOST_DOTS = 600
 _OUTLYING = 3.0
 """How many times the usual error a row's must be, for its label to look wrong."""
@@ -38,6 +40,14 @@ class Regression(Task):
 
     def as_labels(self, values: Floats) -> Labels:
         return values
+
+    def other_scale(self, labels: Floats) -> str | None:
+        reach = _SLACK * (self.high - self.low)
+        outside = (labels < self.low - reach) | (labels > self.high + reach)
+        if outside.mean() <= 0.05 and (len(labels) < _FEWEST_ROWS or np.ptp(labels) > reach or labels.max() > 1):
+            return None
+        own = f"its labels run from {labels.min():g} to {labels.max():g}"
+        return f"{own}, but the train file's from {self.low:g} to {self.high:g}; put them on one scale"
 
     def describe(self, labels: Labels) -> str:
         return f"regression, with labels from {self.low:g} to {self.high:g} (mean {labels.mean():.3g})"

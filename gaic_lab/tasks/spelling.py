@@ -52,7 +52,8 @@ def may_be_blank(cell: str) -> bool:
 
 def tidy(cell: str) -> str:
     """A label as it is submitted: a word as it was typed, and a number in its shortest form."""
-    return f"{value:.15g}" if isinstance(value := value_of(cell), float) else cell.strip()
+    is_code = re.fullmatch(r"0[0-9]+", cell.strip())
+    return f"{value:.15g}" if isinstance(value := value_of(cell), float) and not is_code else cell.strip()
 
 
 def is_opposite(no: str, yes: str) -> bool:

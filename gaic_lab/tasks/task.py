@@ -71,6 +71,10 @@ class Task(ABC):
     def as_labels(self, values: Floats) -> Labels:
         """Parsed labels, in the type that they are kept in."""
 
+    def other_scale(self, labels: Floats) -> str | None:
+        """Why another file's labels cannot be on the train file's scale, if they cannot."""
+        return None
+
     def show(self, labels: Labels) -> list[Any]:
         """The labels as users see them in listings and exports."""
         return labels.tolist()
@@ -123,6 +127,10 @@ class Task(ABC):
         Where both raise it alike, each row draws one. Training against one sign alone would make the outputs drift.
         """
         return outputs.new_empty(outputs.shape).normal_().sign()
+
+    def from_classifier(self, labels: list[str]) -> list[list[int]] | None:
+        """Each output as a sum of the logits of a classifier that has these labels, or None if they do not fit."""
+        return None
 
     @abstractmethod
     def fit_linear(self, features: Any, labels: Labels, weights: Floats | None) -> tuple[Floats, Floats]:

@@ -48,7 +48,10 @@ def load_checkpoint(path: Path, stepper: Stepper) -> Position:
             saved = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
     except (OSError, SafetensorError):
         return Position()
-    for name, tensor in _live_tensors(stepper).items():
+    live = _live_tensors(stepper)
+    if any(name not in saved or saved[name].shape != tensor.shape for name, tensor in live.items()):
+        return Position()  # Another release has laid the same model out otherwise.
+    for name, tensor in live.items():
         tensor.copy_(saved[name])
     moments: dict[int, dict[str, Tensor]] = {}
     for key, tensor in saved.items():

@@ -6,7 +6,7 @@ from torch.utils._pytree import tree_leaves
 
 from gaic_lab.training.step import Feed, Stepper
 
-_EAGER_STEPS = 2
+EAGER_STEPS = 2
 _MOST_GRAPHS = 4
 
 
@@ -24,7 +24,7 @@ class GraphedStepper:
         inputs = tree_leaves(feed)
         shape = tuple(tensor.shape for tensor in inputs)
         self._seen[shape] = self._seen.get(shape, 0) + 1
-        if self._seen[shape] <= _EAGER_STEPS:
+        if self._seen[shape] <= EAGER_STEPS:
             self._stream.wait_stream(torch.cuda.current_stream())
             with torch.cuda.stream(self._stream):
                 loss = self._stepper(feed)

@@ -12,6 +12,7 @@ from gaic_lab.arrays import Ints
 from gaic_lab.errors import DivergedError
 from gaic_lab.hashing import seed_of, stream
 from gaic_lab.model.device import work_seconds
+from gaic_lab.model.losses import target_count
 from gaic_lab.spec.settings import Stage
 from gaic_lab.training.checkpoint import Position, load_checkpoint, save_checkpoint
 from gaic_lab.training.graph import GraphedStepper
@@ -19,7 +20,7 @@ from gaic_lab.training.leak_guard import without_validation_pairs
 from gaic_lab.training.predict import final_weights, predict
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
-from gaic_lab.training.step import Feed, Stepper
+from gaic_lab.training.step import Feed, Pass, Stepper
 from gaic_lab.training.trick import Tricks
 
 _REPORT_SECONDS = 0.5
@@ -57,9 +58,16 @@ def epoch_rows(run: Run, tricks: Tricks, rows: Rows, epoch: int) -> Rows:
 
 
 def make_feed(run: Run, tricks: Tricks, rows: Rows, step: int, steps: int) -> Feed:
-    batch = run.batch(rows, stream(run.seed, "masks", step))
-    feeds = {name: t.feed(rows, run, stream(run.seed, name, step), step, steps) for name, t in tricks.items()}
-    return run.device.put((batch, torch.tensor(learning_rate(run.stage, step, steps)), feeds))
+    masks, rngs = stream(run.seed, "masks", step), {name: stream(run.seed, name, step) for name in tricks}
+    size = math.ceil(len(rows) / run.stage.accumulate)
+    parts = [rows[start : start + size] for start in range(0, len(rows), size)]
+    batches = [run.batch(part, masks) for part in parts]
+    counts = [int(target_count(batch)) for batch in batches] if parts[1:] else [1]
+    passes = []
+    for part, batch, count in zip(parts, batches, counts, strict=True):
+        feeds = {name: trick.feed(part, run, rngs[name], step, steps) for name, trick in tricks.items()}
+        passes.append(Pass(batch, torch.tensor(count / max(sum(counts), 1)), feeds))
+    return run.device.put(Feed(passes, torch.tensor(learning_rate(run.stage, step, steps))))
 
 
 def train(run: Run, tricks: Tricks, rows: Rows, valid: Ints, watch: Watch) -> Position:
@@ -89,7 +97,7 @@ def train(run: Run, tricks: Tricks, rows: Rows, valid: Ints, watch: Watch) -> Po
                 continue
             reported, at.loss_sum = now, loss_sum.item()  # The only wait for the device.
             if not math.isfinite(at.loss_sum):
-                raise DivergedError(f"the loss became NaN or infinite in epoch {epoch + 1}; lower the learning rate")
+                raise DivergedError(f"the loss became NaN or infinite in epoch {epoch + 1}; {run.device.advice}")
             watch.progress(at.step, steps)
             if ends_epoch:
                 at.losses.append(at.loss_sum / per_epoch)

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -12,8 +12,22 @@ from gaic_lab.model.losses import supervised_loss
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Step, Tricks
 
-Feed = tuple[Batch, Tensor, dict[str, Any]]
-"""All that differs between steps: the batch, the learning rate, and what each trick asked for."""
+
+class Pass(NamedTuple):
+    """A batch, or one of the parts in which it is taken."""
+
+    batch: Batch
+    share: Tensor
+    """Its share of the whole batch's targets."""
+    feeds: dict[str, Any]
+    """What each trick asked for."""
+
+
+class Feed(NamedTuple):
+    """All that differs between steps."""
+
+    passes: list[Pass]
+    lr: Tensor
 
 
 class Stepper:
@@ -39,26 +53,29 @@ class Stepper:
 
     def __call__(self, feed: Feed) -> Tensor:
         """Train on one feed, already on the device, and return the main loss."""
-        run, (batch, lr, feeds) = self.run, feed
+        run = self.run
         self.optimiser.zero_grad()
-        vectors = run.model.embed(batch)
-        gradients: list[Tensor] = []
-        vectors.register_hook(gradients.append)
-        logits = run.forward(batch, vectors)
-        loss = supervised_loss(logits, batch)
-        self.scaler.scale(loss).backward()
+        losses = []
+        for batch, share, feeds in feed.passes:
+            vectors = run.model.embed(batch)
+            gradients: list[Tensor] = []
+            vectors.register_hook(gradients.append)
+            logits = run.forward(batch, vectors)
+            loss = share * supervised_loss(logits, batch)
+            self.scaler.scale(loss).backward()
+            losses.append(loss.detach())
 
-        step = Step(run, batch, logits.detach(), gradients[0])
-        for name, trick in self._tricks.items():
-            for further in trick.losses(step, feeds[name]):
-                self.scaler.scale(further).backward()
+            step = Step(run, batch, logits.detach(), gradients[0], share)
+            for name, trick in self._tricks.items():
+                for further in trick.losses(step, feeds[name]):
+                    self.scaler.scale(share * further).backward()
 
         self.scaler.unscale_(self.optimiser)
         nn.utils.clip_grad_norm_(self._parameters, run.stage.clip, foreach=True)
         for group in self.optimiser.param_groups:
-            torch.mul(lr, group["scale"], out=group["lr"])
+            torch.mul(feed.lr, group["scale"], out=group["lr"])
         self.scaler.step(self.optimiser)
         self.scaler.update()
         for name, trick in self._tricks.items():
             trick.after_update(step, feeds[name])
-        return loss.detach()
+        return sum(losses[1:], losses[0])

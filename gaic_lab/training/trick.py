@@ -39,6 +39,8 @@ class Step:
     """The logits of the main pass, detached."""
     gradient: Tensor
     """[T, ·] the main loss's gradient by the tokens' vectors. With fp16 it is scaled: use its direction only."""
+    share: Tensor | float = 1.0
+    """The part of the whole batch that this one is, under `accumulate`. Losses are weighted by it for you."""
 
 
 class Trick(Settings):

@@ -28,14 +28,20 @@ class Fgm(Trick):
 
     def perturbation(self, step: Step) -> Tensor:
         run, batch = step.run, step.batch
-        measure = batch, self.norm, run.model.encoder.words.num_embeddings
-        stride = self.epsilon * min(1, 1.5 / self.steps)
+        measure = (
+            batch._replace(tokens=run.model.rows_of(batch.tokens).long()),
+            self.norm,
+            run.model.encoder.words.num_embeddings,
+        )
+        # The parts of a batch share its norm between them.
+        epsilon = self.epsilon * step.share**0.5 if self.norm != "pair" and run.stage.accumulate > 1 else self.epsilon
+        stride = epsilon * min(1, 1.5 / self.steps)
         delta = stride * direction(step.gradient, *measure)
         for _ in range(self.steps - 1):
             vectors = (run.model.embed(batch).detach() + delta).requires_grad_()
             gradient = gradient_of(supervised_loss(run.forward(batch, vectors), batch), vectors)
             delta = delta + stride * direction(gradient, *measure)
-            delta = delta * (self.epsilon / size_of(delta, *measure)).clamp(max=1)
+            delta = delta * (epsilon / size_of(delta, *measure)).clamp(max=1)
         return delta
 
     def losses(self, step: Step, feed: Any) -> Iterator[Tensor]:

@@ -89,3 +89,18 @@ def test_folds_are_added_to_trials_which_stay_ranked_on_those_in_common(lab):
     assert board.score[0] == screened[0]["score"]
     assert "scores are those of fold(s) 1" in lab.call("leaderboard").stdout
     assert len(lab.json("compare", "tiny", 4, 0)["fold_deltas"]) == 1
+
+
+def test_promoting_a_worse_trial_or_importing_on_few_folds_misleads_nothing(lab):
+    board = lab.run(f"data = {{ folds = 3, only_folds = [0] }}\n{SWITCHES}")
+    api, (best, *_, worst) = Lab(), board
+    theirs = api.import_predictions(
+        "tiny", api.out_of_fold("tiny", worst), test=api.test_predictions("tiny", "lexical")
+    )
+    lab.study(whole := f"data.folds = 3\n{SWITCHES}")
+    lab.call("study", "try", "tiny", "--from", worst)
+    assert f"from trial {best}." in (said := lab.call("submit", "tiny").stdout)
+    assert "The lexical reference scores better" in said
+    board = lab.run(whole)
+    assert theirs not in board
+    assert board[best]["score"] == pytest.approx(np.mean(board[best]["fold_scores"]))

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.checkpoints import OTHER_ENCODERS, write_bert, write_other
+from tests.checkpoints import ADAPTED, KIN, write_bert, write_other
 
 
 @pytest.fixture(scope="session")
@@ -8,6 +8,6 @@ def bert(tmp_path_factory):
     return write_bert(tmp_path_factory.mktemp("bert"))
 
 
-@pytest.fixture(scope="session", params=OTHER_ENCODERS)
+@pytest.fixture(scope="session", params=[*KIN, *ADAPTED])
 def other(request, tmp_path_factory):
     return write_other(tmp_path_factory.mktemp(request.param), request.param)

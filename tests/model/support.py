@@ -9,8 +9,9 @@ from gaic_lab.data.texts import Texts
 from gaic_lab.model.base import Base
 from gaic_lab.model.batch import Packer
 from gaic_lab.model.build import build_model
-from gaic_lab.model.corpora import build_corpus
+from gaic_lab.model.corpora import build_corpus, tokenizer_mends
 from gaic_lab.spec.settings import Model, Tokenising
+from gaic_lab.tasks.binary import BINARY
 
 TEXT = Pairs(
     ["play music", "今天天气怎么样", "alarm", "the weather today", "q"],
@@ -19,13 +20,14 @@ TEXT = Pairs(
 IDS = Pairs(["10 11 12", "10 10 13", "14", "10 11"], ["11 12 10", "13 11", "10 99 14 12", "12"])
 
 
-def make(folder, pairs=TEXT, objective="classify", pooling="cls", **settings):
+def make(folder, pairs=TEXT, objective="classify", pooling="cls", task=BINARY, **settings):
     """A model in evaluation mode, its base and its corpus. With no folder, from scratch."""
     base = folder and Base(str(folder), settings.pop("counts", None), settings.pop("corpus", None))
-    corpus = build_corpus(Texts.gather([pairs], None), Tokenising(), base)
+    mends = tokenizer_mends(base) if base and pairs is TEXT else ()
+    corpus = build_corpus(Texts.gather([pairs], None), Tokenising(), base, mends)
     defaults = {"layers": None} if base else {"hidden": 16, "heads": 2}
     torch.manual_seed(0)
-    model = build_model(Model(**{"shared_mark": False} | defaults | settings), base, corpus, objective, pooling)
+    model = build_model(Model(**{"shared_mark": False} | defaults | settings), base, corpus, objective, pooling, task)
     return model.eval(), base, corpus
 
 
@@ -52,6 +54,8 @@ def tokenised(folder, pairs=TEXT):
     from transformers import AutoTokenizer
 
     inputs = AutoTokenizer.from_pretrained(folder)(pairs.a, pairs.b, padding=True, return_tensors="pt")
+    if not Base(str(folder)).config.get("type_vocab_size"):
+        inputs.pop("token_type_ids", None)
     return inputs, inputs["attention_mask"].bool()
 
 

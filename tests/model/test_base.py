@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 import shutil
 from pathlib import Path
 
@@ -10,12 +11,14 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from gaic_lab.data.pairs import Pairs
+from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError
 from gaic_lab.model.base import Base
-from gaic_lab.model.build import check_base
+from gaic_lab.model.build import check_base, try_adapter
+from gaic_lab.model.corpora import build_corpus
 from gaic_lab.model.tokenizer import encode, load_tokenizer
-from gaic_lab.spec.settings import Model
-from tests.checkpoints import NEZHA_FORMS, POSITIONS, TOKENS, write_bert, write_nezha
+from gaic_lab.spec.settings import Model, Tokenising
+from tests.checkpoints import NEZHA_FORMS, POSITIONS, TOKENS, write_bert, write_nezha, write_other
 from tests.model.support import IDS, assert_close, hidden_states, make, packed
 
 SPECIAL_ROWS = [TOKENS.index(token) for token in ("[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "no", "yes")]
@@ -27,7 +30,10 @@ def copy(bert, tmp_path):
 
 
 def check(folder, layers=None):
-    check_base(Model(base=str(folder), layers=layers), Base(str(folder)))
+    settings, base = Model(base=str(folder), layers=layers), Base(str(folder))
+    check_base(settings, base)
+    if not base.is_packed:
+        try_adapter(settings, base, build_corpus(Texts.gather([IDS], None), Tokenising(), base))
 
 
 def edit_weights(folder, edit):
@@ -69,14 +75,14 @@ def test_missing_and_misshapen_weights_are_errors(copy, load):
         load(copy)
 
 
-def test_adapter_refuses_missing_and_misshapen_weights(other, tmp_path):
+def test_every_family_refuses_missing_and_misshapen_weights(other, tmp_path):
     folder = Path(shutil.copytree(other, tmp_path / "copy"))
-    name = next(name for name in load_file(other / "model.safetensors") if ".layer.1." in name)
+    name = next(name for name in load_file(other / "model.safetensors") if re.search(r"layers?\.[01]\.", name))
     edit_weights(folder, lambda weights: weights | {name: torch.zeros(3)})
-    with pytest.raises(InputError, match=r"layer\.1\..* has shape \(3,\)"):
+    with pytest.raises(InputError, match=r"layers?\.[01]\..* has shape \(3,\)"):
         check(folder)
     edit_weights(folder, lambda weights: {k: v for k, v in weights.items() if k != name})
-    with pytest.raises(InputError, match=r"lacks the encoder weight .*layer\.1\."):
+    with pytest.raises(InputError, match=r"lacks the encoder weight .*layers?\.[01]\."):
         check(folder)
 
 
@@ -214,3 +220,28 @@ def test_ids_on_an_adapted_encoder(other):
     logits = model(packed(corpus))
     assert logits.tokens.shape[1] == corpus.vocabulary.size
     assert logits.pairs.isfinite().all()
+
+
+def test_a_cache_with_the_weights_alone_is_completed_at_its_own_revision(bert, tmp_path, monkeypatch):
+    snapshot, calls = Path(shutil.copytree(bert, tmp_path / "c0ffee")), []
+    (snapshot / "vocab.txt").unlink()
+
+    def download(name, revision, allow_patterns, local_files_only):
+        calls.append((revision, local_files_only))
+        if not local_files_only:
+            shutil.copy(bert / "vocab.txt", snapshot)
+        return snapshot
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    assert len(load_tokenizer(Base("some/model"))) == len(TOKENS)
+    assert calls == [(None, True), ("c0ffee", False)]
+
+
+def test_an_encoder_that_fails_on_pairs_is_refused_up_front(tmp_path):
+    folder = write_other(tmp_path, "albert")
+    edit_config(folder, num_hidden_layers=0)
+    with pytest.raises(InputError, match="transformers cannot run this albert"):
+        check(folder)
+    edit_config(folder, is_encoder_decoder=True)
+    with pytest.raises(InputError, match="has a decoder"):
+        check(folder)

@@ -1,5 +1,6 @@
 """Our encoder and the adapter against transformers."""
 
+import json
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,10 +8,13 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from transformers import AutoModel, AutoModelForMaskedLM, BertModel
+from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification, BertModel
 
-from gaic_lab.model.names import bert_names
-from tests.checkpoints import NEZHA_FORMS, TOKENS, scramble, write_bert, write_nezha
+from gaic_lab.model import adapter
+from gaic_lab.model.families import their_names
+from gaic_lab.tasks.binary import BINARY
+from gaic_lab.tasks.multiclass import Multiclass
+from tests.checkpoints import KIN, NEZHA_FORMS, TOKENS, scramble, write_bert, write_nezha, write_other
 from tests.model.support import IDS, assert_close, hidden_states, make, packed, tokenised
 
 NEZHA = load_file(Path(__file__).parents[1] / "fixtures" / "nezha.safetensors")
@@ -27,7 +31,7 @@ def test_outputs_and_gradients_match_bert(bert, fixed_width):
     (ours * direction).sum().backward()
     (theirs * direction).sum().backward()
     for name, parameter in model.encoder.named_parameters():
-        assert_close(parameter.grad, torch.cat([reference.get_parameter(key).grad for key in bert_names(name)]))
+        assert_close(parameter.grad, torch.cat([reference.get_parameter(key).grad for key in their_names(name)]))
 
 
 def test_classifier_starts_from_berts_pooler_and_has_its_gradients(bert):
@@ -95,9 +99,10 @@ def test_reading_a_few_tokens_equals_picking_them_from_all(architecture, read):
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-4)
 
 
-def test_adapter_matches_automodel(other):
+def test_every_family_has_the_outputs_and_the_gradient_of_transformers(other, monkeypatch):
+    monkeypatch.setitem(adapter._GROUP_COST, "cpu", 0)  # So that even these few pairs run in groups.
     model, base, corpus = make(other)
-    assert not base.is_packed
+    assert base.is_packed == (base.architecture in KIN)
     reference, (inputs, real) = AutoModel.from_pretrained(other), tokenised(other)
     ours, theirs = hidden_states(model, corpus), reference(**inputs).last_hidden_state[real]
     assert_close(ours, theirs)
@@ -106,7 +111,7 @@ def test_adapter_matches_automodel(other):
     assert_close(model.encoder.words.weight.grad, reference.get_input_embeddings().weight.grad)
 
 
-def test_adapter_keeps_the_mlm_head(other):
+def test_every_family_keeps_its_mlm_head(other):
     model, _, corpus = make(other, objective="mlm")
     inputs, real = tokenised(other)
     theirs = AutoModelForMaskedLM.from_pretrained(other)(**inputs).logits[real]
@@ -118,3 +123,36 @@ def test_bert_with_another_activation_goes_through_the_adapter(tmp_path):
     inputs, real = tokenised(tmp_path)
     assert not base.is_packed
     assert_close(hidden_states(model, corpus), BertModel.from_pretrained(tmp_path)(**inputs).last_hidden_state[real])
+
+
+def test_groups_save_padding_only_where_that_pays():
+    lengths = np.array([100, 10, 11, 12, 98, 10])
+    assert [group.tolist() for group in adapter.length_groups(lengths, 50)] == [[1, 5, 2, 3], [4, 0]]
+    assert len(adapter.length_groups(lengths, 400)) == 1
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "distilbert", "electra", "albert", "deberta-v2", "modernbert"])
+def test_a_cross_encoder_starts_from_its_own_classifier(tmp_path, kind):
+    folder = write_other(tmp_path, kind, classes=["Neutral", "entailment", "contradiction"])
+    theirs = AutoModelForSequenceClassification.from_pretrained(folder)(**tokenised(folder)[0]).logits
+    model, _, corpus = make(folder, task=Multiclass(words=("contradiction", "entailment", "neutral")))
+    assert_close(model(packed(corpus)).pairs, theirs.flip(1))
+    assert make(folder, task=Multiclass(words=("a", "b", "c")))[0].pair_head.out.weight.abs().max() < 0.1
+
+
+@pytest.mark.parametrize(("classes", "mix"), [(["x"], [1]), (["a", "b"], [-1, 1]), (["match", "no match"], [1, -1])])
+def test_a_classifier_of_one_or_two_labels_gives_the_log_odds(tmp_path, classes, mix):
+    folder = write_other(tmp_path, "bert", classes=classes)
+    theirs = AutoModelForSequenceClassification.from_pretrained(folder)(**tokenised(folder)[0]).logits
+    model, _, corpus = make(folder, task=BINARY)
+    assert_close(model(packed(corpus)).pairs, theirs @ torch.tensor(mix).float())
+
+
+def test_the_second_side_has_no_type_where_the_tokenizer_gives_none(tmp_path):
+    folder = write_other(tmp_path, "roberta")
+    config = json.loads((folder / "config.json").read_text())
+    write_bert(folder, vocab_size=config["vocab_size"])
+    (folder / "tokenizer_config.json").write_text('{"tokenizer_class": "RobertaTokenizer"}')
+    model, _, corpus = make(folder)
+    inputs, real = tokenised(folder)
+    assert_close(hidden_states(model, corpus), BertModel.from_pretrained(folder)(**inputs).last_hidden_state[real])

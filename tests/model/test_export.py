@@ -60,17 +60,22 @@ def test_from_scratch(tmp_path, pairs, objective, mark):
 def test_from_bert(bert, tmp_path, pairs, objective, mark):
     model, corpus = export(tmp_path / "new" / "model", bert, pairs, objective, shared_mark=mark, layers=1)
     assert_same_outputs(tmp_path / "new" / "model", model, corpus, pairs)
+    assert len({file.stat().st_mode for file in (tmp_path / "new" / "model").iterdir()}) == 1
 
 
 @pytest.mark.parametrize(("pairs", "objective"), [(TEXT, "classify"), (IDS, "mlm")])
 def test_from_other_encoders(other, tmp_path, pairs, objective):
+    if "mpnet" in other.name and pairs is IDS:  # Its padding token is always number 1, which is our unknown one.
+        with pytest.raises(InputError, match="outputs that differ"):
+            export(tmp_path, other, pairs, objective)
+        return
     model, corpus = export(tmp_path, other, pairs, objective)
     assert_same_outputs(tmp_path, model, corpus, pairs)
 
 
 def test_the_mark_needs_token_types(other, tmp_path):
-    if "distilbert" in other.name:
-        with pytest.raises(InputError, match="distilbert has no token types"):
+    if not Base(str(other)).config.get("type_vocab_size"):
+        with pytest.raises(InputError, match="has no token types"):
             export(tmp_path, other, shared_mark=True)
     else:
         assert_same_outputs(tmp_path, *export(tmp_path, other, shared_mark=True), TEXT)
@@ -124,6 +129,6 @@ def test_an_export_is_refused_as_a_base_where_it_would_mislead(tmp_path):
         check_base(Model(base="ids", shared_mark=False), Base(str(tmp_path / "ids")))
     with pytest.raises(InputError, match="cannot read text"):
         make(tmp_path / "ids", TEXT, shared_mark=True)
-    export(tmp_path / "marked", write_other(tmp_path / "roberta"), TEXT, "mlm", shared_mark=True)
-    with pytest.raises(InputError, match="only a BERT"):
+    export(tmp_path / "marked", write_other(tmp_path / "albert", "albert"), TEXT, "mlm", shared_mark=True)
+    with pytest.raises(InputError, match="only one of BERT's kin"):
         make(tmp_path / "marked", TEXT, shared_mark=True)

@@ -88,14 +88,14 @@ def test_golden_keys(lab):
 
 def test_a_new_setting_changes_no_key_at_its_first_value(lab, monkeypatch):
     job = first_job(lab.planner())
-    later = create_model("Renamed", __base__=Finetune, accumulate=(int, 1))
+    later = create_model("Renamed", __base__=Finetune, novelty=(int, 1))
 
     def key(kind, **more):
         return replace(job, stage=kind(**job.stage.model_dump(), **more)).key
 
-    assert key(later) == job.key != key(later, accumulate=2)
-    monkeypatch.setitem(FIRST_VALUES, "finetune.accumulate", 1)
-    assert key(create_model("Tuned", __base__=Finetune, accumulate=(int, 2))) == key(later, accumulate=2)
+    assert key(later) == job.key != key(later, novelty=2)
+    monkeypatch.setitem(FIRST_VALUES, "finetune.novelty", 1)
+    assert key(create_model("Tuned", __base__=Finetune, novelty=(int, 2))) == key(later, novelty=2)
 
 
 def test_every_later_setting_has_its_first_value_frozen():

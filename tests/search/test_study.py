@@ -179,7 +179,12 @@ def test_a_ready_study_runs_at_tiny_size(lab, path):
     tables = tomllib.loads(path.read_text(encoding="utf-8"))
     small = {"data": {"train": "train.tsv", "test": "test.tsv"}, "finetune": {"epochs": 1}}
     small["data"] |= dict.fromkeys(("sample_submission", "only_folds"), "-")
-    small["data"] |= {} if "holdout" in tables["data"] else {"folds": 2}
+    if "valid" in tables["data"]:
+        lab.label_for("multiclass" if tables["search"]["metric"] == "accuracy" else "regression")
+        lab.write("train.tsv", lab.demo.train[:100])
+        small["data"] |= {"valid": lab.write("dev.tsv", lab.demo.train[100:]), "columns": "-"}
+    elif "holdout" not in tables["data"]:
+        small["data"]["folds"] = 2
     if tables.get("pretrain", {}).get("epochs"):
         small["pretrain"] = {"epochs": 1}
     base = tables["model"].get("base", "scratch")

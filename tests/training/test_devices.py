@@ -46,9 +46,9 @@ def test_replays_take_a_new_rate_new_masks_and_new_dropout(lab, device):
         stepper = GraphedStepper(Stepper(run, job.tricks)) if device == "cuda" else Stepper(run, job.tricks)
 
         def loss(seed=0, masks=0, rate=0.0):
-            batch, lr, feeds = make_feed(run, job.tricks, rows[:32], masks, 10)
+            feed = make_feed(run, job.tricks, rows[:32], masks, 10)
             run.device.seed(seed)
-            return stepper((batch, torch.full_like(lr, rate), feeds)).item()
+            return stepper(feed._replace(lr=torch.full_like(feed.lr, rate))).item()
 
         for _ in range(4):  # Past the eager steps and the capture.
             loss()

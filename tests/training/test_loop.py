@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -43,7 +44,7 @@ def test_fixed_shapes_soon_stop_changing(lab):
     planner = lab.planner()
     job = first_job(planner, STEP_TRICKS)
     run, rows = start_run(planner, job, graphs=True)
-    rng = np.random.default_rng(0)
+    rng, run.unlabelled = np.random.default_rng(0), run.corpus.pairs
     feeds = [make_feed(run, job.tricks, rows[rng.permutation(len(rows))[:32]], step, 60) for step in range(60)]
     shapes = [tuple(tensor.shape for tensor in tree_leaves(feed)) for feed in feeds]
     assert len(set(shapes)) <= 8
@@ -80,3 +81,19 @@ def test_a_step_reads_no_value_and_runs_the_same_operations_on_any_batch(lab, st
     assert seen[1] == seen[2]
     assert not [name for name in seen[2] if name.startswith(("_local_scalar", "nonzero", "unique", "masked_select"))]
     assert len(set(rates)) == 3
+
+
+@pytest.mark.parametrize("objective", ["classify", "joint"])
+def test_a_batch_in_several_passes_has_the_same_gradient(lab, monkeypatch, objective):
+    """Masks are drawn by the pass, so the joint objective masks every token."""
+    monkeypatch.setattr("gaic_lab.training.run.choose_masked", lambda sequences, *_: np.flatnonzero(sequences.ordinary))
+    monkeypatch.setattr("gaic_lab.training.run.hide", lambda sequences, *_: sequences)
+    planner, found = lab.planner("tricks.fgm.norm = 'pair'"), []
+    for passes in (1, 3):
+        job = first_job(planner, NO_DROPOUT | {"finetune.accumulate": passes, "finetune.objective": objective})
+        run, rows = start_run(planner, job)
+        rows.weights[:7] = 0
+        feed = make_feed(run, job.tricks, rows[:32], 0, 1)
+        assert len(feed.passes) == passes
+        found.append([Stepper(run, job.tricks)(feed), *(weight.grad for weight in run.model.parameters())])
+    torch.testing.assert_close(*found, atol=1e-6, rtol=1e-4)

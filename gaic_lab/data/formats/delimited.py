@@ -10,7 +10,13 @@ from pathlib import Path
 from gaic_lab.data.table import Form, TextRow, TextTable, usual_width
 from gaic_lab.errors import InputError
 
-KINDS = {"\t": "tab-separated", ",": "comma-separated", ";": "semicolon-separated", "|": "bar-separated"}
+KINDS = {
+    "\t": "tab-separated",
+    ",": "comma-separated",
+    ";": "semicolon-separated",
+    "|": "bar-separated",
+    " ": "space-separated",
+}
 _SAMPLE_LINES = 200
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
@@ -37,7 +43,7 @@ def _delimiter(text: str) -> str:
         usual = Counter(filter(None, counts)).most_common(1) or [(0, 0)]
         return usual[0][1] / len(counts), usual[0][0]
 
-    fits = {delimiter: fit(delimiter) for delimiter in KINDS}
+    fits = {delimiter: fit(delimiter) for delimiter in KINDS if delimiter != " "}  # Texts are full of those.
     return "\t" if fits["\t"][0] >= 0.5 else max(fits, key=fits.__getitem__)
 
 

@@ -40,7 +40,7 @@ def read_json(path: Path, text: str) -> TextTable:
             raise InputError(f"{path}, line {number}: a record is nested over {_DEEPEST} deep") from None
     keys = tuple(dict.fromkeys(key for record in records for key in record))
     rows = [tuple(as_cell(record.get(key)) for key in keys) for record in records]
-    literal = tuple(n for n, key in enumerate(keys) if isinstance(records[0].get(key), _Number | bool))
+    literal = tuple(n for n, key in enumerate(keys) if isinstance(records[0].get(key), _Number | bool | None))
     form = Form(JSON, literal=literal, is_array=is_array, is_nested=is_nested)
     rows = [tuple(map(as_cell, keys)), *rows] if rows else []
     return TextTable(path, form, rows, [*lines[:1], *lines], "record" if is_array else "line", keyed=True)

@@ -26,6 +26,10 @@ def read_parquet(path: Path, raw: bytes) -> TextTable:
             batches.append(batch)
             check_size(path, size := size + batch.nbytes, " once unpacked")
         table = pa.Table.from_batches(batches, file.schema_arrow)
+        for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+            if isinstance(index, dict) and index.get("name"):  # Of evenly spaced ids, pandas stores only the range.
+                ids = range(index["start"], index["stop"], index["step"])
+                table = table.add_column(0, str(index["name"]), pa.array(ids)) if len(ids) == len(table) else table
         while any(map(pa.types.is_struct, table.schema.types)):
             table = table.flatten()
         rows = list(zip(*(_cells(column.to_pylist()) for column in table.columns), strict=True))

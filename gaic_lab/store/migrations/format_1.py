@@ -15,7 +15,7 @@ from gaic_lab.errors import InputError, RunError
 from gaic_lab.files import read_text
 from gaic_lab.hashing import digest
 from gaic_lab.jobs.keys import IDLE_VALUES
-from gaic_lab.jobs.versions import AS_GIVEN, CORE, GUARD, UNRECORDED, Version, base_part, tokenizer_part, trick_part
+from gaic_lab.jobs.versions import AS_GIVEN, CORE, GUARD, UNRECORDED, Version, base_part, handling_part, trick_part
 from gaic_lab.model.base_files import CONFIG_FILES, BaseFiles
 from gaic_lab.spec.params import Params, in_effect, is_switch
 from gaic_lab.store.artifacts import Artifacts
@@ -56,7 +56,7 @@ class StudyOfFormat1:
             if params["model.base"] != "scratch":
                 files = [params.get(key) for key in _BASE_SETTINGS]
                 present[base_part(*files)] = self._base(*files)
-                version[tokenizer_part(params["model.base"])] = AS_GIVEN
+                version[handling_part(params["model.base"])] = AS_GIVEN
             version |= present if present and self._ran(trial, params, present) else dict.fromkeys(present, UNRECORDED)
         return version
 
