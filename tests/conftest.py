@@ -1,4 +1,5 @@
 import os
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,7 @@ def lab(tmp_path, monkeypatch):
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("gaic_lab.execution.dispatcher.open_pool", lambda options, *_: InlinePool(options.workers or 1))
+    monkeypatch.setattr("gaic_lab.lab.run.head_start", nullcontext)
     InlinePool.assignments.clear()
     return TinyLab(tmp_path)
 

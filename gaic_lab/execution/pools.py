@@ -2,8 +2,9 @@
 
 import os
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
@@ -11,13 +12,15 @@ import psutil
 
 from gaic_lab.execution.options import Options
 from gaic_lab.execution.process import follow_parent
-from gaic_lab.execution.worker import Assignment, Failure, run_assignment
+from gaic_lab.execution.worker import Assignment, Failure, import_libraries, run_assignment
 from gaic_lab.execution.workload import Workload
 from gaic_lab.model.hardware import best_precision, core_count, device_names, unused_cards
 from gaic_lab.spec.settings import Precision
 
 Pending = Future[Failure | None]
 T = TypeVar("T")
+_SPARE: list[Any] = []
+"""Workers that have been started for a pool that is yet to be opened."""
 
 
 class Pool(Protocol):
@@ -36,6 +39,33 @@ class Pool(Protocol):
         """What `work` returns for the name of each GPU, on the machine that has it."""
 
     def close(self) -> None: ...
+
+
+def _new_worker() -> Any:
+    from loky import ProcessPoolExecutor
+
+    # loky would take a larger model for a leak, and restart the worker.
+    variables = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15", "OPENBLAS_NUM_THREADS": "1"}
+    return ProcessPoolExecutor(1, initializer=follow_parent, initargs=(os.getpid(),), env=variables)
+
+
+def _stop(worker: Any, latest: Future[Any] | None) -> None:
+    while latest and not (latest.running() or latest.done()):
+        time.sleep(0.001)  # loky prints a traceback for a job that it has not yet taken up.
+    worker.shutdown(kill_workers=True)
+
+
+@contextmanager
+def head_start() -> Iterator[None]:
+    """Have a pool's first worker import its libraries while this process is still busy with its own preparations."""
+    _SPARE.append(worker := _new_worker())
+    importing = worker.submit(import_libraries)
+    try:
+        yield
+    finally:
+        if worker in _SPARE:
+            _SPARE.remove(worker)
+            _stop(worker, importing)
 
 
 class LocalPool:
@@ -63,7 +93,7 @@ class LocalPool:
         return min(map(best_precision, self._devices), key=lambda precision: precision == "bf16")
 
     def submit(self, assignment: Assignment, busy: Collection[Pending], *, alone: bool) -> Pending:
-        from loky import BrokenProcessPool, ProcessPoolExecutor
+        from loky import BrokenProcessPool
 
         slot = next(n for n in range(self.size) if self._latest.get(n) not in busy)
         assignment = replace(
@@ -75,14 +105,7 @@ class LocalPool:
         if last and not last.exception() and (failure := last.result()) and failure.kind == "machine":
             self._executors.pop(slot).shutdown(kill_workers=True)  # A CUDA error lasts as long as its process.
         if slot not in self._executors:
-            limits = dict.fromkeys(("OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"), str(self.threads))
-            # loky would take a larger model for a leak, and restart the worker.
-            self._executors[slot] = ProcessPoolExecutor(
-                1,
-                initializer=follow_parent,
-                initargs=(os.getpid(),),
-                env=limits | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
-            )
+            self._executors[slot] = _SPARE.pop() if _SPARE else _new_worker()
         try:
             self._latest[slot] = self._executors[slot].submit(run_assignment, assignment)
         except BrokenProcessPool:
@@ -94,7 +117,5 @@ class LocalPool:
         return list(map(work, self._devices))
 
     def close(self) -> None:
-        while not all(pending.running() or pending.done() for pending in self._latest.values()):
-            time.sleep(0.001)  # loky prints a traceback for a job that it has not yet taken up.
-        for executor in self._executors.values():
-            executor.shutdown(kill_workers=True)
+        for slot, worker in self._executors.items():
+            _stop(worker, self._latest.get(slot))

@@ -13,7 +13,7 @@ import psutil
 _WATCH_SECONDS = 0.2
 # How long an idle thread spins before it sleeps, in GNU's OpenMP and in LLVM's or Intel's. Their defaults are far
 # longer, and beside another busy process a spinning thread keeps the core from the one that it waits for.
-_WAITING = {"GOMP_SPINCOUNT": "10000", "KMP_BLOCKTIME": "1"}
+_WAITING = {"GOMP_SPINCOUNT": "500", "KMP_BLOCKTIME": "1"}
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 

@@ -6,6 +6,7 @@ import errno
 import threading
 import traceback
 from dataclasses import dataclass, replace
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -45,6 +46,12 @@ class Failure:
     """
     reason: str
     log: str = ""
+
+
+def import_libraries() -> None:
+    """Import what takes the first jobs seconds. torch's optimisers import its compiler."""
+    for name in ("gaic_lab.jobs.fold", "sklearn.linear_model", "torch._dynamo"):
+        import_module(name)
 
 
 def run_assignment(assignment: Assignment) -> Failure | None:

@@ -1,6 +1,7 @@
 """Running a study, or resuming it, which is the same thing."""
 
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 from gaic_lab.data.dataset import Dataset
@@ -8,6 +9,7 @@ from gaic_lab.errors import InputError, RunError, faults_in
 from gaic_lab.execution.dispatcher import Dispatcher, open_dispatcher
 from gaic_lab.execution.options import Options
 from gaic_lab.execution.planner import Planner
+from gaic_lab.execution.pools import head_start
 from gaic_lab.execution.workload import Workload
 from gaic_lab.lab.demo import NOTICE, write_demo
 from gaic_lab.lab.inputs import earlier_run, input_digests, read_data, register_study
@@ -18,7 +20,7 @@ from gaic_lab.search.old_trials import adopt_old_trials, review_old_trials
 from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.search.search import Search
 from gaic_lab.search.teacher import choose_teacher
-from gaic_lab.spec.settings import DataSettings
+from gaic_lab.spec.settings import SCRATCH, DataSettings
 from gaic_lab.spec.study import load_study
 from gaic_lab.store.queries import Leaderboard, leaderboard, study_file
 from gaic_lab.store.tables import Study
@@ -46,7 +48,9 @@ def run_study(
     total = (trials or file.search.trials) if file.space.dimensions else 1
     budget = minutes or file.search.minutes
 
-    with workspace.running(file.heading.name):
+    # A pretrained base takes seconds to check and to tokenise for.
+    is_slow = not options.scheduler and any(recipe.model.base != SCRATCH for recipe in file.probes())
+    with workspace.running(file.heading.name), head_start() if is_slow else nullcontext():
         earlier, digests = earlier_run(workspace, file), input_digests(workspace, file.data_paths)
         data = read_data(file, reporter)
         dataset = data.dataset

@@ -239,7 +239,7 @@ def test_a_cache_with_the_weights_alone_is_completed_at_its_own_revision(bert, t
 
 def test_an_encoder_that_fails_on_pairs_is_refused_up_front(tmp_path):
     folder = write_other(tmp_path, "albert")
-    edit_config(folder, num_hidden_layers=0)
+    edit_config(folder, num_hidden_groups=0)
     with pytest.raises(InputError, match="transformers cannot run this albert"):
         check(folder)
     edit_config(folder, is_encoder_decoder=True)
