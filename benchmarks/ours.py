@@ -4,13 +4,16 @@ import time
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from benchmarks.work import Setup, Work
 from gaic_lab.data.corpus import Corpus, default_max_length
+from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.build import build_model
 from gaic_lab.model.device import Device
+from gaic_lab.model.hardware import take_up
+from gaic_lab.model.matcher import Matcher, PairHead
 from gaic_lab.spec.settings import Model, Stage
+from gaic_lab.tasks.binary import BINARY
 from gaic_lab.training.loop import Watch, train
 from gaic_lab.training.predict import predict
 from gaic_lab.training.rows import Rows
@@ -26,12 +29,17 @@ def tricks_of(work: Work) -> Tricks:
 def make_run(work: Work, setup: Setup, corpus: Corpus, graphs: bool) -> tuple[Run, Rows]:
     """The model is BertModel's equal: no shared mark, and the classifier reads [CLS]."""
     shape = {"layers": work.layers, "hidden": work.hidden, "heads": work.heads, "architecture": work.architecture}
-    settings = Model.parse(shape | {"shared_mark": False}, "model")
     if graphs:  # Fixed shapes are as wide as max_length, so it is what a study would have.
         corpus = replace(corpus, max_length=default_max_length(corpus.lengths, corpus.pairs))
     device = Device(setup.device, setup.precision, graphs)
     device.seed(0)
-    model = build_model(settings, None, corpus, "mlm" if work.kind == "mlm" else "classify", "cls")
+    if work.architecture in ("bert", "nezha"):
+        settings = Model.parse(shape | {"shared_mark": False}, "model")
+        model = build_model(settings, None, corpus, "mlm" if work.kind == "mlm" else "classify", "cls")
+    else:
+        encoder = AdaptedEncoder.from_config(work.configuration(corpus))
+        head = PairHead(work.hidden, "cls", 0.1, "tanh", BINARY)
+        model = Matcher(encoder, corpus.vocabulary, "classify", head, mark=False)
     run = Run(model.to(setup.device), corpus, Stage(epochs=2, batch_size=work.batch, lr=1e-4), 0, device)
     rng = np.random.default_rng(0)
     pairs = rng.choice(corpus.pairs, work.steps * work.batch)
@@ -40,7 +48,7 @@ def make_run(work: Work, setup: Setup, corpus: Corpus, graphs: bool) -> tuple[Ru
 
 def step_seconds(work: Work, setup: Setup, corpus: Corpus, graphs: bool = False) -> float:
     """Over the second of two epochs; the first warms up."""
-    torch.set_flush_denormal(True)  # As a worker does.
+    take_up(setup.device, None)
     run, rows = make_run(work, setup, corpus, graphs)
     reached: dict[int, float] = {}
     if work.kind == "predict":

@@ -11,9 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import (
-    BertConfig,
-    BertForMaskedLM,
-    BertForSequenceClassification,
+    AutoConfig,
+    AutoModelForMaskedLM,
+    AutoModelForSequenceClassification,
     PrinterCallback,
     Trainer,
     TrainerCallback,
@@ -56,14 +56,6 @@ def masker(vocabulary: int) -> Any:
         return inputs | {"labels": torch.where(chosen, ids, -100)}
 
     return collate
-
-
-def configuration(corpus: Corpus, layers: int, hidden: int, heads: int, **more: Any) -> Any:
-    sizes = {"num_hidden_layers": layers, "hidden_size": hidden, "intermediate_size": 4 * hidden}
-    positions = corpus.max_length
-    return BertConfig(
-        vocab_size=corpus.vocabulary.size, num_attention_heads=heads, max_position_embeddings=positions, **sizes, **more
-    )
 
 
 class TrickTrainer(Trainer):  # type: ignore[misc]
@@ -135,27 +127,43 @@ def _grouped_rows(work: Work, corpus: Corpus) -> Ints:
     return batches[((np.arange(work.steps) + 0.5) * len(batches) / work.steps).astype(int)].ravel()
 
 
-def step_seconds(work: Work, setup: Setup, corpus: Corpus, grouped: bool = False, compiled: bool = False) -> float:
+def _widened(collate: Any, multiple: int) -> Any:
+    """Batches in few widths, since each width is a graph of its own."""
+
+    def widen(batch: list[Example]) -> dict[str, Tensor]:
+        return {
+            key: F.pad(x, (0, -x.shape[1] % multiple), value=-100 * (key == "labels")) if x.ndim == 2 else x
+            for key, x in collate(batch).items()
+        }
+
+    return widen
+
+
+def step_seconds(work: Work, setup: Setup, corpus: Corpus, who: str) -> float:
     """Over the second of two epochs; the first warms up, and compiles."""
     rng = np.random.default_rng(0)
-    pairs = corpus.pairs[_grouped_rows(work, corpus)] if grouped else rng.choice(corpus.pairs, work.steps * work.batch)
+    is_grouped = who == "grouped"
+    pairs = (
+        corpus.pairs[_grouped_rows(work, corpus)] if is_grouped else rng.choice(corpus.pairs, work.steps * work.batch)
+    )
     data = examples(corpus, corpus.join(pairs), rng.integers(2, size=len(pairs)).tolist())
     kind, collate = (
-        (BertForMaskedLM, masker(corpus.vocabulary.size))
+        (AutoModelForMaskedLM, masker(corpus.vocabulary.size))
         if work.kind == "mlm"
-        else (BertForSequenceClassification, pad)
+        else (AutoModelForSequenceClassification, pad)
     )
     trainer = make_trainer(
-        kind(configuration(corpus, work.layers, work.hidden, work.heads)),
+        kind.from_config(AutoConfig.for_model(**work.configuration(corpus))),
         setup,
         data,
-        collate,
+        _widened(collate, 16) if who == "replayed" else collate,
         num_train_epochs=2,
         learning_rate=1e-4,
         per_device_train_batch_size=work.batch,
         per_device_eval_batch_size=work.batch,
         train_sampling_strategy="sequential",
-        torch_compile=compiled,
+        torch_compile=who in ("compiled", "replayed"),
+        torch_compile_mode="reduce-overhead" if who == "replayed" else None,
     )
     trainer.fgm, trainer.vat = (0.5 if work.kind == name else None for name in ("fgm", "vat"))
     trainer.add_callback(clock := _Clock())

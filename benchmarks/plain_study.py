@@ -17,10 +17,10 @@ import torch
 import torch.nn.functional as F
 from sklearn.metrics import roc_auc_score
 from torch import Tensor, nn
-from transformers import BertForMaskedLM, BertForSequenceClassification
+from transformers import BertConfig, BertForMaskedLM, BertForSequenceClassification
 
-from benchmarks.peers import Example, configuration, examples, make_trainer, pad
-from benchmarks.work import Setup
+from benchmarks.peers import Example, examples, make_trainer, pad
+from benchmarks.work import Setup, Work
 from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import Sequences
 from gaic_lab.data.masking import choose_masked, hide
@@ -48,7 +48,8 @@ class SidesAndMarks(nn.Module):
 class Script:
     def __init__(self, corpus: Any, pretraining: Any, setup: Setup) -> None:
         self._corpus, self._setup, model = corpus, setup, pretraining.model
-        self._config = configuration(corpus, model.layers, model.hidden, model.head_count)
+        shape = Work("finetune", model.layers, model.hidden, 0).configuration(corpus)
+        self._config = BertConfig.from_dict(shape | {"num_attention_heads": model.head_count})
         torch.manual_seed(0)
         self._pretrained = self._model(BertForMaskedLM)
         collate = partial(self._masked, pretraining.stage.mask_rate, np.random.default_rng(0))

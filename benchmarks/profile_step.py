@@ -1,12 +1,13 @@
-"""Where our step's time goes on a CPU, by kind of operation.
+"""Where our step's time goes by kind of operation, or on a GPU by kernel.
 
-python -m benchmarks.profile_step PAIRS WORK ...
+python -m benchmarks.profile_step PAIRS DEVICE WORK ...
 """
 
 import re
 import sys
 import time
 from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.ours import make_run, tricks_of
 from benchmarks.work import ALLOCATOR, WORKS, Setup, Work, load_corpus
-from gaic_lab.model.hardware import best_precision
+from gaic_lab.model.hardware import best_precision, device_names, take_up
+from gaic_lab.training.graph import GraphedStepper
 from gaic_lab.training.loop import make_feed
-from gaic_lab.training.step import Stepper
+from gaic_lab.training.step import Feed, Stepper
 
 _KINDS = {
     "matrix products": r"(add)?mm\b",
@@ -27,6 +29,7 @@ _KINDS = {
     "clipping and AdamW": r"_foreach|_fused_adam",
     "GELU, LayerNorm, dropout and the rest": r"",
 }
+_NOISE = re.compile(r"void |at::native::|c10::|\(anonymous namespace\)::")
 
 
 class Stopwatch(TorchDispatchMode):
@@ -43,26 +46,44 @@ class Stopwatch(TorchDispatchMode):
         return result
 
 
+def _by_operation(stepper: Stepper, feeds: list[Feed]) -> dict[str, float]:
+    for watch in (Stopwatch(), Stopwatch()):  # The first warms up.
+        with watch:
+            for feed in feeds:
+                stepper(feed)
+    return {kind: watch.seconds[kind] for kind in _KINDS}
+
+
+def _by_kernel(stepper: Stepper, feeds: list[Feed]) -> dict[str, float]:
+    replay = GraphedStepper(stepper)
+    for feed in feeds:
+        replay(feed)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profiler:
+        [replay(feed) for feed in feeds[len(feeds) // 2 :] * 2][-1].item()
+    kernels = sorted(profiler.key_averages(), key=lambda kernel: -kernel.device_time_total)
+    return {f"{k.count / len(feeds):.0f} × {_NOISE.sub('', k.key)[:150]}": k.device_time_total / 1e6 for k in kernels}
+
+
 def profile(work: Work, setup: Setup) -> str:
-    torch.set_flush_denormal(True)
-    run, rows = make_run(work, setup, load_corpus(setup.data), graphs=False)
+    take_up(setup.device, None)
+    work, on_cpu = replace(work, steps=setup.steps(work)), setup.device == "cpu"
+    run, rows = make_run(work, setup, load_corpus(setup.data), graphs=not on_cpu)
     tricks = tricks_of(work)
     stepper, began = Stepper(run, tricks), time.perf_counter()
     feeds = [
         make_feed(run, tricks, rows[n * work.batch : (n + 1) * work.batch], n, work.steps) for n in range(work.steps)
     ]
     packing = (time.perf_counter() - began) / work.steps
-    for watch in (Stopwatch(), Stopwatch()):  # The first warms up.
-        with watch:
-            for feed in feeds:
-                stepper(feed)
-    total = sum(watch.seconds.values())
-    shares = [f"  {kind:40}{watch.seconds[kind] / total:5.0%}" for kind in _KINDS]
-    return "\n".join([f"{1000 * total / work.steps:.0f} ms, and {1000 * packing:.1f} ms to make the batch", *shares])
+    seconds = (_by_operation if on_cpu else _by_kernel)(stepper, feeds)
+    total = sum(seconds.values())
+    shares = [f"{part / total:6.1%}  {kind}" for kind, part in seconds.items() if part > total / 500]
+    return "\n".join([f"{1000 * total / work.steps:.1f} ms, and {1000 * packing:.1f} ms to make the batch", *shares])
 
 
 if __name__ == "__main__":
-    for name in sys.argv[2:]:
+    pairs, wanted, *names = sys.argv[1:]
+    device = device_names(wanted)[0]
+    for name in names:
         with ProcessPoolExecutor(1, env=ALLOCATOR) as process:
-            setup = Setup(Path(sys.argv[1]), "cpu", best_precision("cpu"))
+            setup = Setup(Path(pairs), device, best_precision(device))
             print(f"{name}: {process.submit(profile, WORKS[name], setup).result()}", flush=True)

@@ -1,6 +1,6 @@
 """Time a training step, ours and the peers' in turn, on the same pairs, model, batch, precision and steps.
 
-python -m benchmarks.steps PAIRS [WORK ...] [--device cuda] [--precision fp32] [--compiled]
+python -m benchmarks.steps PAIRS [WORK ...] [--device cuda] [--precision fp32] [--peers trainer compiled]
 """
 
 import argparse
@@ -17,7 +17,10 @@ from loky import ProcessPoolExecutor
 
 from benchmarks.work import ALLOCATOR, WORKS, Setup, Work, load_corpus
 from gaic_lab.model.device import Device
-from gaic_lab.model.hardware import best_precision
+from gaic_lab.model.hardware import best_precision, device_names
+
+PEERS = ("trainer", "grouped", "compiled", "replayed")
+"""The Trainer: plain, with batches by length, under torch.compile, and compiled into CUDA graphs."""
 
 
 class Timing(NamedTuple):
@@ -37,7 +40,7 @@ def measure(who: str, work: Work, setup: Setup) -> Timing:
     else:
         from benchmarks import peers
 
-        seconds = peers.step_seconds(work, setup, load_corpus(setup.data), who == "grouped", who == "compiled")
+        seconds = peers.step_seconds(work, setup, load_corpus(setup.data), who)
     host = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     peak = host if setup.device == "cpu" else torch.cuda.max_memory_allocated()
     return Timing(seconds, peak, time.perf_counter() - began)
@@ -80,14 +83,15 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     parser.add_argument("--precision", choices=["fp32", "bf16", "fp16"])
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--compiled", action="store_true", help="also time the Trainer under torch.compile")
+    parser.add_argument("--peers", nargs="*", default=["trainer", "grouped"], choices=PEERS)
     given = parser.parse_args()
-    setup = Setup(given.pairs, given.device, given.precision or best_precision(given.device))
+    device = device_names(given.device)[0]
+    setup = Setup(given.pairs, device, given.precision or best_precision(device))
     print(f"{setup.device}, {setup.precision}, {torch.get_num_threads()} threads")
     ours = ["ours"] if setup.device == "cpu" else ["graphs", "ours"]
     for name in given.works or WORKS:
         work = replace(WORKS[name], steps=setup.steps(WORKS[name]))
-        peers = ["trainer", "grouped", *["compiled"] * given.compiled] if work.architecture == "bert" else []
+        peers = [] if work.architecture == "nezha" else given.peers
         results = race(work, setup, ours + peers, given.repeats)
         own = [run.step for run in results[ours[0]]]
         with ProcessPoolExecutor(1, env=ALLOCATOR) as process:  # Each time: a shared machine's pace drifts.

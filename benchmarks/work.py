@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.pairs import read_pairs
@@ -15,6 +15,19 @@ ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(2**31), "MALLOC_MMAP_THRESHOLD_": str
 """The settings that our workers give glibc's allocator. The peers get them too."""
 
 Kind = Literal["finetune", "mlm", "fgm", "vat", "predict"]
+_PECULIAR: dict[str, dict[str, Any]] = {
+    "deberta-v2": {
+        "relative_attention": True,
+        "pos_att_type": ["p2c", "c2p"],
+        "position_buckets": 256,
+        "share_att_key": True,
+        "position_biased_input": False,
+        "max_position_embeddings": 512,
+        "pooler_hidden_size": 768,
+    },
+    "modernbert": {"intermediate_size": 1152, **{f"{n}_token_id": 0 for n in ("pad", "eos", "bos", "cls", "sep")}},
+}
+"""How the base checkpoints of DeBERTa-v3 and ModernBERT differ from BERT's."""
 
 
 @dataclass(frozen=True)
@@ -24,11 +37,19 @@ class Work:
     hidden: int
     steps: int
     batch: int = 64
-    architecture: Literal["bert", "nezha"] = "bert"
+    architecture: str = "bert"
+    """`nezha`, or a `model_type` of transformers."""
 
     @property
     def heads(self) -> int:
         return 12 if self.hidden == 768 else 4
+
+    def configuration(self, corpus: Corpus) -> dict[str, Any]:
+        """The model in transformers' terms."""
+        sizes = {"num_hidden_layers": self.layers, "hidden_size": self.hidden, "num_attention_heads": self.heads}
+        tables = {"vocab_size": corpus.vocabulary.size, "max_position_embeddings": corpus.max_length + 2}
+        usual = {"model_type": self.architecture, "intermediate_size": 4 * self.hidden}
+        return usual | sizes | tables | _PECULIAR.get(self.architecture, {})
 
 
 @dataclass(frozen=True)
@@ -39,7 +60,7 @@ class Setup:
 
     def steps(self, work: Work) -> int:
         """A GPU needs more of them to warm up and to be timed."""
-        return work.steps if self.device == "cpu" else max(work.steps, 40)
+        return work.steps if self.device == "cpu" else max(work.steps, 60)
 
 
 WORKS = {
@@ -54,6 +75,10 @@ WORKS = {
     "finetune-4x256-batch256": Work("finetune", 4, 256, 4, batch=256),
     "fgm-base": Work("fgm", 12, 768, 3),
     "finetune-nezha-base": Work("finetune", 12, 768, 3, architecture="nezha"),
+    "finetune-mpnet-base": Work("finetune", 12, 768, 3, architecture="mpnet"),
+    "finetune-albert-base": Work("finetune", 12, 768, 3, architecture="albert"),
+    "finetune-deberta-base": Work("finetune", 12, 768, 3, architecture="deberta-v2"),
+    "finetune-modernbert-base": Work("finetune", 22, 768, 3, architecture="modernbert"),
 }
 
 

@@ -141,7 +141,6 @@ class Dispatcher:
             return bool(self._options.cuda_graphs)
         jobs = distinct_steps([replace(job, precision=self.precision) for job in self._examples])
         if not jobs:
-            self._options.reporter.say("Steps run eagerly: only BERT and its kin can be replayed as CUDA graphs.")
             return False
         for job in jobs:
             self._corpora.provide(job.corpus)

@@ -28,8 +28,8 @@ _ANSWER = "verdict: "
 
 
 def distinct_steps(jobs: Sequence[TrainingJob]) -> list[TrainingJob]:
-    """Few of the jobs that can be replayed, whose steps between them do all that the others' do."""
-    parts = {job.step_parts: job for job in jobs if job.can_replay}
+    """Few of the jobs, whose steps between them do all that the others' do."""
+    parts = {job.step_parts: job for job in jobs}
     return [job for own, job in parts.items() if not any(own < other for other in parts)]
 
 

@@ -91,11 +91,6 @@ class TrainingJob(Job):
         }
 
     @property
-    def can_replay(self) -> bool:
-        """Whether its step could be a CUDA graph. Other encoders than ours do what a graph cannot capture."""
-        return self.base is None or self.base.is_packed
-
-    @property
     def step_parts(self) -> frozenset[str]:
         """Digests of the model and of each trick, less the numbers that change no operation of a step."""
 
@@ -127,7 +122,7 @@ class TrainingJob(Job):
 
     def begin(self, context: JobContext, corpus: Corpus, seed: int, start: Path | None = None) -> Run:
         """A run before its first step, of a new model or of the pretrained one in the file `start`."""
-        device = context.device_for(self.precision, graphs=context.graphs and self.can_replay)
+        device = context.device_for(self.precision, graphs=context.graphs)
         device.seed(seed)
         pooling = getattr(self.stage, "pooling", "cls")
         model = build_model(self.model, self.base, corpus, self.objective, pooling, self.task)

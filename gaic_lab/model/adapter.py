@@ -4,6 +4,7 @@ It needs padded pairs. So a batch runs as a few groups of like length, which giv
 """
 
 import inspect
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -21,6 +22,9 @@ _DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "
 _GROUP_COST = {"cpu": 100, "cuda": 4000}
 """What one more pass over the weights costs, in tokens."""
 
+Layout = tuple[list[tuple[Tensor, Tensor]], Tensor]
+"""Rectangles of pairs, as each cell's token and whether it is real; and each token's cell, counted through them all."""
+
 
 def length_groups(lengths: Ints, cost: int) -> list[Ints]:
     """The pairs in groups of like length. A group is halved wherever that saves more padding than it costs."""
@@ -31,6 +35,28 @@ def length_groups(lengths: Ints, cost: int) -> list[Ints]:
         return [members] if saved[cut - 1] <= cost else split(members[:cut]) + split(members[cut:])
 
     return split(np.argsort(lengths, kind="stable"))
+
+
+def _rectangles(batch: Batch) -> Layout:
+    lengths, device = sum_by_pair(torch.ones_like(batch.pair), batch)[:-1].cpu().numpy(), batch.pair.device
+    starts, cells, taken = np.cumsum(lengths) - lengths, np.zeros(len(batch.pair), dtype=np.int64), 0
+    groups = []
+    for members in length_groups(lengths, _GROUP_COST[device.type]):
+        steps = np.arange(lengths[members].max())
+        is_real = steps < lengths[members, None]
+        tokens = np.where(is_real, starts[members, None] + steps, 0)
+        cells[tokens[is_real]] = taken + np.flatnonzero(is_real)
+        taken += tokens.size
+        groups.append((torch.from_numpy(tokens).to(device), torch.from_numpy(is_real).to(device)))
+    return groups, torch.from_numpy(cells).to(device)
+
+
+def _one_rectangle(batch: Batch) -> Layout:
+    """All the pairs, as wide as the batch's grid. It asks the device for nothing, so a graph can capture it."""
+    pairs, width, device = len(batch.first), batch.grid.shape[1], batch.pair.device
+    tokens = (batch.first[:, None] + torch.arange(width, device=device)).clamp(max=len(batch.pair) - 1)
+    is_real = batch.pair[tokens] == torch.arange(pairs, device=device)[:, None]
+    return [(tokens, is_real)], batch.pair.clamp(max=pairs - 1) * width + batch.positions
 
 
 class AdaptedEncoder(Encoder):
@@ -84,18 +110,13 @@ class AdaptedEncoder(Encoder):
         return self.body.get_input_embeddings()
 
     def forward(self, batch: Batch, vectors: Tensor, read: Tensor | None = None) -> Tensor:
-        lengths = sum_by_pair(torch.ones_like(batch.pair), batch)[:-1].cpu().numpy()
-        starts, places = np.cumsum(lengths) - lengths, np.zeros(len(vectors), dtype=np.int64)
-        states: list[Tensor] = []
-        for members in length_groups(lengths, _GROUP_COST[vectors.device.type]):
-            steps = np.arange(lengths[members].max())
-            is_real = steps < lengths[members, None]  # [b, w]
-            tokens = np.where(is_real, starts[members, None] + steps, 0)
-            places[tokens[is_real]] = sum(map(len, states)) + np.flatnonzero(is_real)
-            token, mask = (torch.from_numpy(array).to(vectors.device) for array in (tokens, is_real))
-            sides = {"token_type_ids": batch.sides[token]} if self.has_sides else {}
-            padded = vectors.index_select(0, token.flatten()).unflatten(0, token.shape)
-            output = self.body(inputs_embeds=padded, attention_mask=mask.long(), **sides)
+        groups, cells = _one_rectangle(batch) if self.fixed_shapes else _rectangles(batch)
+        states = []
+        for tokens, is_real in groups:
+            sides = {"token_type_ids": batch.sides[tokens]} if self.has_sides else {}
+            padded = vectors.index_select(0, tokens.flatten()).unflatten(0, tokens.shape)
+            # Some encoders count positions on the default device, and a graph cannot copy them from the host.
+            with vectors.device if self.fixed_shapes else nullcontext():
+                output = self.body(inputs_embeds=padded, attention_mask=is_real.long(), **sides)
             states.append(output.last_hidden_state.flatten(0, 1))
-        cells = torch.from_numpy(places).to(vectors.device)
         return torch.cat(states).index_select(0, cells if read is None else cells[read])

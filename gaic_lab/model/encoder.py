@@ -20,6 +20,8 @@ class Encoder(nn.Module, ABC):
     eps: float
     has_sides: bool
     """Whether it has a token type for each side of a pair."""
+    fixed_shapes = False
+    """Whether its operations must follow from a batch's shapes alone, as they must in a CUDA graph."""
 
     @property
     @abstractmethod

@@ -43,6 +43,7 @@ class Run:
     def __post_init__(self) -> None:
         width = round_up(self.corpus.max_length, 8) if self.device.graphs else None
         self.pack = Packer(self.corpus.vocabulary, width)
+        self.model.encoder.fixed_shapes = self.device.graphs
 
     @property
     def task(self) -> Task:
