@@ -36,5 +36,6 @@ if __name__ == "__main__":
         false_winners(*sys.argv[1:])
     else:
         for name, scenario in (SCENARIOS | BY_METRIC).items():
-            shares = ", ".join(f"{key} {share:.1%}" for key, share in coverage(300, scenario).items())
+            studies = 300 if name in SCENARIOS else 100
+            shares = ", ".join(f"{key} {share:.1%}" for key, share in coverage(studies, scenario).items())
             print(f"{name}: {shares}", flush=True)

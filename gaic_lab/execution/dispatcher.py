@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, wait
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 from gaic_lab.errors import RunError
 from gaic_lab.execution.cluster import ClusterPool
 from gaic_lab.execution.corpora import Corpora
-from gaic_lab.execution.graph_check import check_graphs, distinct_steps
+from gaic_lab.execution.graph_policy import GraphPolicy
 from gaic_lab.execution.options import Options
 from gaic_lab.execution.pools import LocalPool, Pending, Pool
 from gaic_lab.execution.worker import Assignment, Failure
@@ -127,7 +127,7 @@ class Dispatcher:
             self._corpora.provide(request.job.corpus)
             self._whole.add(("corpora", request.job.corpus))
         how = (
-            isinstance(request.job, TrainingJob) and self._uses_graphs,
+            isinstance(request.job, TrainingJob) and self._graphs.allows(request.job),
             self._options.checkpoint_seconds,
             self.precision,
         )
@@ -135,19 +135,10 @@ class Dispatcher:
         self._running[self.pool.submit(assignment, self._running, alone=alone)] = _RunningJob(request, alone)
 
     @cached_property
-    def _uses_graphs(self) -> bool:
-        """Whether steps are replayed as CUDA graphs. Unless the user has said, they must pass a check on every card."""
-        if self._options.cuda_graphs is not None or not self.pool.has_cards:
-            return bool(self._options.cuda_graphs)
-        jobs = distinct_steps([replace(job, precision=self.precision) for job in self._examples])
-        if not jobs:
-            return False
-        for job in jobs:
-            self._corpora.provide(job.corpus)
-        verdicts = self.pool.on_each_card(partial(check_graphs, jobs, self._artifacts.folder))
-        verdict = min(verdicts, key=lambda verdict: (not verdict.fault, verdict.gain or 0))
-        self._options.reporter.say(verdict.describe())
-        return not verdict.fault
+    def _graphs(self) -> GraphPolicy:
+        """It is settled before the first job, while the cards are idle."""
+        examples = [replace(job, precision=self.precision) for job in self._examples]
+        return GraphPolicy(examples, self.pool, self._options, self._corpora, self._artifacts.folder)
 
     def _collect(self, running: _RunningJob, pending: Pending) -> None:
         job = running.request.job

@@ -4,7 +4,6 @@ It needs padded pairs. So a batch runs as a few groups of like length, which giv
 """
 
 import inspect
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any, Self
 
@@ -115,8 +114,6 @@ class AdaptedEncoder(Encoder):
         for tokens, is_real in groups:
             sides = {"token_type_ids": batch.sides[tokens]} if self.has_sides else {}
             padded = vectors.index_select(0, tokens.flatten()).unflatten(0, tokens.shape)
-            # Some encoders count positions on the default device, and a graph cannot copy them from the host.
-            with vectors.device if self.fixed_shapes else nullcontext():
-                output = self.body(inputs_embeds=padded, attention_mask=is_real.long(), **sides)
+            output = self.body(inputs_embeds=padded, attention_mask=is_real.long(), **sides)
             states.append(output.last_hidden_state.flatten(0, 1))
         return torch.cat(states).index_select(0, cells if read is None else cells[read])

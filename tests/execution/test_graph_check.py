@@ -7,6 +7,8 @@ import pytest
 from gaic_lab.execution import graph_check
 from gaic_lab.jobs.job import JobContext
 from gaic_lab.model.hardware import Card
+from gaic_lab.training.graph_trial import GraphVerdict
+from tests import checkpoints
 from tests.execution.pretend_cards import answer_on, pretend
 from tests.tiny import SWITCHES, InlinePool, first_job
 
@@ -64,6 +66,26 @@ def test_any_other_outcome_means_eager_steps_and_one_line(on_card, card, why):
     (line,), used = on_card(card)
     assert why in line
     assert used == {False}
+
+
+@pytest.mark.parametrize(("options", "checked"), [((), 2), (("--cuda-graphs",), 1)])
+def test_a_base_that_cannot_be_captured_runs_eagerly_beside_one_that_can(lab, monkeypatch, options, checked):
+    lab.as_words()
+    checkpoints.write_bert(lab.folder / "bert")
+    checkpoints.write_other(lab.folder / "mpnet", "mpnet")
+    monkeypatch.setattr(InlinePool, "has_cards", True)
+    monkeypatch.setattr(InlinePool, "on_each_card", lambda _, work: [work("cpu")], raising=False)
+    monkeypatch.setattr(
+        "gaic_lab.execution.graph_policy.check_graphs",
+        lambda jobs, *_: GraphVerdict(None if jobs[0].base.is_packed else "no capture", 2),
+    )
+    study = lab.study(
+        "model = { base = ['bert', 'mpnet'], hidden = '-' }\npretrain = { epochs = 0, batch_size = '-' }\n"
+        "search = { trials = 2, pruning = false }"
+    )
+    assert lab.call("study", "run", study, *options).stdout.count("CUDA graphs") == checked
+    used = {(one.job.base.architecture, one.graphs) for one in InlinePool.assignments if one.job.title == "fold"}
+    assert used == {("bert", True), ("mpnet", False)}
 
 
 def test_one_check_covers_the_recipes_with_fewer_tricks(lab):

@@ -6,6 +6,7 @@ Neither has real kernels, streams or timings.
 import sys
 from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
+from unittest import mock
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -81,7 +82,11 @@ class Recording(TorchDispatchMode):
     @contextmanager
     def capturing(self, **_):
         """Record the block, then take its effects back, since a capture runs nothing."""
-        with torch.random.fork_rng(devices=[]), self:
+        with (
+            torch.random.fork_rng(devices=[]),
+            mock.patch("torch.cuda.is_current_stream_capturing", lambda: True),
+            self,
+        ):
             yield
         while self._overwritten:
             tensor, before = self._overwritten.pop()

@@ -90,6 +90,16 @@ def test_replays_train_as_eager_steps_do_dropout_included(job_of, monkeypatch, c
     assert replays_agree(planner, job, job.tricks)
 
 
+# DeBERTa makes tensors on the host in every pass, so the check on the card decides about it.
+@pytest.mark.parametrize("kind", ["mpnet", "albert", "modernbert"])
+def test_replays_of_an_encoder_that_transformers_runs_train_as_eager_steps_do(lab, monkeypatch, kind):
+    checkpoints.write_other(lab.folder / "base", kind)
+    planner = lab.planner()
+    job = first_job(planner, {"model.base": "base", "data.tokens": "text", "tricks.fgm.enabled": True})
+    use_recorded_graphs(monkeypatch)
+    assert replays_agree(planner, job, job.tricks)
+
+
 class OnTheHost(Trick):
     def losses(self, step, feed):
         yield step.run.forward(step.batch).pairs.mean() * torch.ones(1).sum()
