@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from gaic_lab.arrays import Floats, Ints, Labels, Mask
-from gaic_lab.data.folds import NEVER_VALIDATED, assign_folds, group_rows, unordered
+from gaic_lab.data.folds import NEVER_VALIDATED, among, assign_folds, group_rows, unordered
 from gaic_lab.data.split import RowDetails, Split
 from gaic_lab.data.texts import Texts
 from gaic_lab.hashing import digest, stream
@@ -55,7 +55,7 @@ class FoldRows:
 
     def holds_out(self, pairs: Ints) -> Mask:
         """Which of `pairs` are validation pairs, in either order or another spelling. None may train with a label."""
-        return _among(unordered(self.identities[pairs]), self.held_out)
+        return among(unordered(self.identities[pairs]), self.held_out)
 
     def validating(self, chosen: Mask, *, between_clusters: bool) -> Self:
         """The fold that validates on the `chosen` ones of the training rows. Their copies and groups do not train.
@@ -66,7 +66,7 @@ class FoldRows:
         valid, sentences = self.train[chosen], self.identities[self.pairs[self.train]]
         held_out = np.concatenate([self.held_out, unordered(sentences[chosen])])
         trains = ~chosen
-        trains[trains] = ~_among(unordered(sentences[trains]), held_out)
+        trains[trains] = ~among(unordered(sentences[trains]), held_out)
         if (groups := self.details.own_groups) is not None:
             trains &= ~np.isin(groups[self.train], groups[valid])
         if self.details.weights is not None:
@@ -105,13 +105,6 @@ class FoldRows:
                 self.validating(folds == fold, between_clusters=split_rows > 0) for fold in range(count)
             ]
         return self._inner[count]
-
-
-def _among(pairs: Ints, others: Ints) -> Mask:
-    """Which of `pairs` are among `others`, both as `unordered` numbers them. Most are ruled out by one sentence."""
-    found = np.isin(pairs >> 32, others >> 32, kind="table")
-    found[found] = np.isin(pairs[found], others)
-    return found
 
 
 def deal_rows(texts: Texts, split: Split) -> dict[int, FoldRows]:

@@ -27,6 +27,15 @@ def unordered(pairs: Ints) -> Ints:
     return pairs.min(axis=1) << 32 | pairs.max(axis=1)
 
 
+def among(pairs: Ints, others: Ints) -> Mask:
+    """Which of `pairs` are among `others`, both as `unordered` numbers them. Most are ruled out by one sentence."""
+    found = np.isin(pairs >> 32, others >> 32, kind="table")
+    # np.isin would hash such wide numbers, which on millions of them takes 25 times as long as sorting.
+    ordered, left = np.sort(others), pairs[found]
+    found[found] = ordered[np.searchsorted(ordered, left).clip(max=len(ordered) - 1)] == left
+    return found
+
+
 def group_rows(
     pairs: Ints, matches: Mask, largest: int, empty: int | None = None, own: Ints | None = None
 ) -> tuple[Ints, int]:

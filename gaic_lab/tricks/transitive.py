@@ -7,7 +7,7 @@ from pydantic import Field
 
 from gaic_lab.arrays import Ints
 from gaic_lab.data.corpus import spans
-from gaic_lab.data.folds import components, unordered
+from gaic_lab.data.folds import among, components, unordered
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Trick
@@ -62,6 +62,6 @@ class Transitive(Trick):
         pairs = members[(np.cumsum(size) - size)[links[link]] + within]
 
         keys, first = np.unique(unordered(pairs), return_index=True)
-        new = rng.permutation(first[~np.isin(keys, unordered(known)) & (pairs[first, 0] != pairs[first, 1])])
+        new = rng.permutation(first[~among(keys, unordered(known)) & (pairs[first, 0] != pairs[first, 1])])
         new = new[np.argsort(link[new], kind="stable")]
         return pairs[rng.permutation(new[spans(np.bincount(link[new]))[2] < self.per_cluster])]
