@@ -16,7 +16,7 @@ lint: .venv/installed
 
 # Checks the GPU path, then times it: make gpu PAIRS=test.tsv
 gpu: .venv/installed
-	.venv/bin/python -c "import torch; torch.cuda.init()"
+	.venv/bin/gaic-lab doctor --device cuda
 	.venv/bin/pytest -q tests/training/test_devices.py -k cuda
 	.venv/bin/python -m benchmarks.steps $(PAIRS) finetune-base fgm-base mlm-base finetune-nezha-base --device cuda
 
