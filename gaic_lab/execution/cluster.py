@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options
-from gaic_lab.execution.pools import Pending, T
+from gaic_lab.execution.pools import Pending
 from gaic_lab.execution.process import tune_process
 from gaic_lab.execution.worker import Assignment, run_assignment
 from gaic_lab.model.hardware import best_precision, device_names, unused_cards
@@ -83,7 +83,7 @@ class ClusterPool:
     def submit(self, assignment: Assignment, busy: Collection[Pending], *, alone: bool) -> Pending:
         return self._executor.submit(run_assignment, replace(assignment, device=self._device, threads=self.threads))
 
-    def on_each_card(self, work: Callable[[str], T]) -> list[T]:
+    def on_each_card[T](self, work: Callable[[str], T]) -> list[T]:
         cards = {address: worker.device for address, worker in self._workers.items() if worker.device != "cpu"}
         return self._client.gather([self._client.submit(work, cards[at], workers=[at], pure=False) for at in cards])
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import psutil
 
@@ -18,7 +18,6 @@ from gaic_lab.model.hardware import best_precision, core_count, device_names, un
 from gaic_lab.spec.settings import Precision
 
 Pending = Future[Failure | None]
-T = TypeVar("T")
 _SPARE: list[Any] = []
 """Workers that have been started for a pool that is yet to be opened."""
 
@@ -35,7 +34,7 @@ class Pool(Protocol):
 
     def precision(self) -> Precision: ...
     def submit(self, assignment: Assignment, busy: Collection[Pending], *, alone: bool) -> Pending: ...
-    def on_each_card(self, work: Callable[[str], T]) -> list[T]:
+    def on_each_card[T](self, work: Callable[[str], T]) -> list[T]:
         """What `work` returns for the name of each GPU, on the machine that has it."""
 
     def close(self) -> None: ...
@@ -113,7 +112,7 @@ class LocalPool:
             return self.submit(assignment, busy, alone=alone)
         return self._latest[slot]
 
-    def on_each_card(self, work: Callable[[str], T]) -> list[T]:
+    def on_each_card[T](self, work: Callable[[str], T]) -> list[T]:
         return list(map(work, self._devices))
 
     def close(self) -> None:

@@ -35,8 +35,10 @@ def examine_machine(workspace: Workspace, wanted: str = "auto") -> dict[str, Any
     """The facts that a bug report needs. It takes a few training steps on the `wanted` device, and stores nothing."""
     device = device_names(wanted)[0]
     precision = best_precision(device)
+    software = {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}}
+    software["torch"] = str(torch.__version__)  # Only this names the build, as in 2.16.0+cu132.
     return {
-        "software": {"python": platform.python_version(), **{name: version(name) for name in _PACKAGES}},
+        "software": software,
         "system": platform.platform(),
         "cpu": f"{platform.machine()}, {torch.backends.cpu.get_cpu_capability()}",
         "threads": core_count(),

@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import dataclass
-from typing import TypeVar
 
 import torch
 from torch.utils._pytree import tree_map_only
@@ -10,7 +9,6 @@ from torch.utils._pytree import tree_map_only
 from gaic_lab.spec.settings import Precision
 
 _DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
-Tree = TypeVar("Tree")
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Device:
         if self.kind == "cuda":
             torch.cuda.manual_seed(seed)
 
-    def put(self, tensors: Tree) -> Tree:
+    def put[Tree](self, tensors: Tree) -> Tree:
         """Move nested tuples, lists and dicts of tensors here, without waiting for the copy."""
         if self.kind == "cpu":
             return tensors

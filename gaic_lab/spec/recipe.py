@@ -3,13 +3,11 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from gaic_lab.errors import InputError, suggest
 from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params
 from gaic_lab.spec.settings import SCRATCH, Finetune, Model, Pretrain, Settings, Tokenising
-
-T = TypeVar("T", bound=Settings)
 
 _CORE: dict[str, type[Settings]] = {"data": Tokenising, "model": Model, "pretrain": Pretrain, "finetune": Finetune}
 _STAGES = ("pretrain", "finetune")
@@ -78,7 +76,7 @@ def _defaulted(params: Mapping[str, Any]) -> Params:
 
 
 @dataclass(frozen=True)
-class Recipe(Generic[T]):
+class Recipe[T: Settings]:
     """One point of a study's space, as typed settings."""
 
     tokenising: Tokenising

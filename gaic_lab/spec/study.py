@@ -7,20 +7,20 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
-from typing import Generic, Literal
+from typing import Literal
 
 from pydantic import field_validator
 
 from gaic_lab.errors import InputError, faults_in, suggest
 from gaic_lab.files import read_text
 from gaic_lab.spec.params import Params, is_path, is_switch
-from gaic_lab.spec.recipe import Recipe, T, idle_because
+from gaic_lab.spec.recipe import Recipe, idle_because
 from gaic_lab.spec.settings import DATA_FILES, DataSettings, Precision, Search, Seed, Settings, Tokenising
 from gaic_lab.spec.space import DECIDING, Range, Space
 
 _SEARCHABLE = ("model", "pretrain", "finetune", "tricks")
 
-TrickTable = Callable[[Params], Mapping[str, type[T]]]
+type TrickTable[T: Settings] = Callable[[Params], Mapping[str, type[T]]]
 """A function that gives the tricks' classes by name, for parameters that may name users' trick files."""
 
 
@@ -78,7 +78,7 @@ class StudyOutline:
 
 
 @dataclass(frozen=True)
-class StudyFile(StudyOutline, Generic[T]):
+class StudyFile[T: Settings](StudyOutline):
     """A study file whose every setting has been checked."""
 
     tricks: TrickTable[T]
@@ -98,7 +98,7 @@ def load_outline(path: Path, text: str | None = None) -> StudyOutline:
         return _parse(path, text)
 
 
-def load_study(path: Path, tricks: TrickTable[T], text: str | None = None) -> StudyFile[T]:
+def load_study[T: Settings](path: Path, tricks: TrickTable[T], text: str | None = None) -> StudyFile[T]:
     """Read and check the study file at `path`, or the `text` that it once had."""
     outline = load_outline(path, text)
     with faults_in(path):
@@ -140,7 +140,7 @@ def _probe_points(space: Space) -> Iterator[Params]:
                 yield space.near_start(all_on | {key: value})
 
 
-def _with_real_ranges(study: StudyFile[T]) -> Space:
+def _with_real_ranges[T: Settings](study: StudyFile[T]) -> Space:
     """The space, with `{low = 0, high = 1}` as a range of reals wherever the setting is a real number."""
     space, recipes = study.space, [recipe.params for recipe in study.probes()]
     dimensions = dict(space.dimensions)
@@ -150,7 +150,7 @@ def _with_real_ranges(study: StudyFile[T]) -> Space:
     return Space(space.fixed, dimensions)
 
 
-def _check(study: StudyFile[T]) -> None:
+def _check[T: Settings](study: StudyFile[T]) -> None:
     """Refuse settings that no trial would use. Those under a switch that is off are checked as if it were on."""
     space, points = study.space, list(_probe_points(study.space))
     switched_on: Params = {key: True for key, value in space.fixed.items() if is_switch(key) and value is False}

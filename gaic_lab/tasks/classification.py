@@ -53,4 +53,4 @@ class Classification(Task):
 def logistic_regression(features: Any, classes: Labels, weights: Floats | None) -> Any:
     from sklearn.linear_model import LogisticRegression
 
-    return LogisticRegression(C=0.2, max_iter=1000).fit(features, classes, weights)
+    return LogisticRegression(alpha=5, max_iter=1000).fit(features, classes, weights)

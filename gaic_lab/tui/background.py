@@ -5,15 +5,13 @@ from collections.abc import Callable, Hashable
 from concurrent.futures import Future
 from dataclasses import dataclass
 from threading import Lock, Thread
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from textual.message import Message
 from textual.widget import Widget
 
 from gaic_lab.display import printable
 from gaic_lab.errors import InputError, RunError
-
-T = TypeVar("T")
 
 EXPLAINED = (InputError, RunError, OSError)
 """The failures that are shown as a message."""
@@ -24,7 +22,7 @@ Two threads that enter numpy's circular imports at different points can deadlock
 """
 
 
-async def in_thread(work: Callable[[], T]) -> T:
+async def in_thread[T](work: Callable[[], T]) -> T:
     """Run a read in a thread. Unlike with `asyncio.to_thread`, quitting does not wait for it."""
     future: Future[T] = Future()
 
@@ -64,7 +62,7 @@ class Reader:
         self._waiting: _Request | None = None
         self.busy = False
 
-    def read(self, subject: Hashable, work: Callable[[], T], done: Callable[[T], None]) -> None:
+    def read[T](self, subject: Hashable, work: Callable[[], T], done: Callable[[T], None]) -> None:
         """A result is dropped if another `subject` has been asked for since, but not if the same one has."""
         self._waiting = _Request(subject, work, done)
         if not self.busy:

@@ -1,7 +1,7 @@
 """Small windows over the page: a choice, a line of text, and the help."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -18,10 +18,8 @@ from gaic_lab.tui.drawing import table
 from gaic_lab.tui.keys import GROUPS
 from gaic_lab.tui.themes import ink_of
 
-T = TypeVar("T")
 
-
-class Dialog(ModalScreen[T | None], Generic[T]):
+class Dialog[T](ModalScreen[T | None]):
     """A window over the page. Escape, or a click outside it, answers None."""
 
     BINDINGS: ClassVar = [Binding("escape", "cancel")]
@@ -42,7 +40,7 @@ class Dialog(ModalScreen[T | None], Generic[T]):
             self.answer(None)
 
 
-class ChoiceDialog(Dialog[T]):
+class ChoiceDialog[T](Dialog[T]):
     """A dialog that answers with one of some options."""
 
     def __init__(self, title: str, options: Sequence[tuple[Text, T]], current: int = 0) -> None:
@@ -63,7 +61,7 @@ class ChoiceDialog(Dialog[T]):
         self.answer(self._options[event.option_index][1])
 
 
-class Question(Dialog[T]):
+class Question[T](Dialog[T]):
     """A dialog that asks for a line of text. It stays open while `parse` raises ValueError, and shows the complaint."""
 
     def __init__(self, title: str, value: str, parse: Callable[[str], T]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from functools import partial
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -15,10 +15,8 @@ from gaic_lab.tui.background import Reader
 from gaic_lab.tui.standings import View
 from gaic_lab.tui.themes import Ink, ink_of
 
-T = TypeVar("T")
 
-
-class Page(VerticalScroll, Generic[T]):
+class Page[T](VerticalScroll):
     """A page that fetches what it shows in a thread, and then draws it."""
 
     BINDINGS: ClassVar = [Binding("j", "scroll_down", show=False), Binding("k", "scroll_up", show=False)]

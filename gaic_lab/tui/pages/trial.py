@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -30,7 +30,6 @@ from gaic_lab.tui.themes import Ink
 from gaic_lab.tui.trial_charts import confusion_card, show_curves, show_pictures, trial_charts
 
 _LONGEST_TEXT = 300
-T = TypeVar("T")
 
 
 @dataclass
@@ -126,7 +125,7 @@ def _recipe(trial: Trial, varied: list[str], ink: Ink) -> RenderableType | None:
     return table(["", ""], rows, ink, kinds="lw") if rows else None
 
 
-def _by_fold(trial: Trial, values: Sequence[T]) -> dict[int, list[T]]:
+def _by_fold[T](trial: Trial, values: Sequence[T]) -> dict[int, list[T]]:
     """Values that go with the trial's fold results, as each fold's over the seeds."""
     folds: dict[int, list[T]] = defaultdict(list)
     for result, value in zip(trial.fold_results, values, strict=True):
