@@ -37,7 +37,8 @@ def activation_of(base: Base | None, takes_heads: bool) -> Activation:
 
 def has_own_heads(base: Base, pooling: str | None, task: Task) -> bool:
     """Whether the base has heads to take over besides BERT's. `pooling` is None for a model with no pair head."""
-    return base.architecture == MODERNBERT or _outputs_from_labels(base, pooling, task) is not None
+    has_pooler = base.architecture == "albert" and pooling == "cls"
+    return has_pooler or base.architecture == MODERNBERT or _outputs_from_labels(base, pooling, task) is not None
 
 
 def _outputs_from_labels(base: Base, pooling: str | None, task: Task) -> Tensor | None:
@@ -84,6 +85,8 @@ def take_pair_head(head: PairHead, base: Base, weights: dict[str, Tensor], takes
     mix = _outputs_from_labels(base, head.pooling, head.task) if takes_heads else None
     found = [names for names in _CLASSIFIERS if all(f"{name}.weight" in weights for name in names)]
     dense = "head.dense" if head.activation == "gelu, norm" else "pooler.dense"
+    if takes_heads and base.architecture == "albert":
+        dense = "albert.pooler" if "albert.pooler.weight" in weights else "pooler"
     if mix is not None and found and len((out := layer(found[0][1]))[0]) == mix.shape[1]:
         dense, (weight, bias) = found[0][0], out
         if dense == "head.dense":  # Our norm has no weights of its own.

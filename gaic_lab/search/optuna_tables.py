@@ -19,13 +19,16 @@ def _storage(workspace: Workspace) -> Iterator[Any]:
     import optuna
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    with schema_lock(workspace.database):
-        url = database_url(workspace.database).render_as_string()
-        storage = optuna.storages.RDBStorage(url, engine_kwargs={"connect_args": {"timeout": BUSY_SECONDS}})
-    try:
-        yield storage
-    finally:
-        storage.engine.dispose()
+    with workspace.explaining_faults():
+        with schema_lock(workspace.database):
+            url = database_url(workspace.database).render_as_string()
+            storage = optuna.storages.RDBStorage(url, engine_kwargs={"connect_args": {"timeout": BUSY_SECONDS}})
+        try:
+            yield storage
+        except optuna.exceptions.StorageInternalError as error:
+            raise error.__cause__ or error from None  # Optuna wraps the database's own error.
+        finally:
+            storage.engine.dispose()
 
 
 def copy_to_optuna(workspace: Workspace, study: Study, space: Space) -> None:

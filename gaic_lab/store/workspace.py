@@ -57,17 +57,20 @@ class Workspace:
     @contextmanager
     def session(self) -> Iterator[Session]:
         """One transaction. What it loaded stays readable afterwards."""
+        with self.explaining_faults(), Session(self._engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    @contextmanager
+    def explaining_faults(self) -> Iterator[None]:
+        """Turn a fault of the database, such as a full disk, into a RunError that says what to do."""
         try:
-            with Session(self._engine, expire_on_commit=False) as session, session.begin():
-                yield session
+            yield
         except IntegrityError:
             raise
         except DatabaseError as error:
             if getattr(error.orig, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
                 raise self._damaged(error.orig) from None
-            raise RunError(
-                f"{self.database}: {error.orig}; finished work is kept, so mend that and run again"
-            ) from None
+            raise RunError(f"{self.database}: {error.orig}. Finished work is kept: mend that and run again") from None
 
     def folder_of(self, study: Study) -> Path:
         """The folder of a study's file, from which the paths in its recipes start."""

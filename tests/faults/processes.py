@@ -1,6 +1,7 @@
 """The real command, as a process."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -13,7 +14,12 @@ TIMEOUT = 180
 def start(folder, *arguments, **popen):
     command = [sys.executable, "-m", "gaic_lab", *map(str, arguments)]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes, **popen)
+    # A shell's background job ignores Ctrl-C, and would hand that down to the command.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes, **popen)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def finish(process, status=0):

@@ -1,9 +1,11 @@
 import pickle
 import shutil
+import sqlite3
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sqlalchemy.engine.default import DefaultDialect
 
 from tests.faults.processes import outcome
 from tests.tiny import SWITCHES
@@ -37,6 +39,24 @@ def test_out_of_memory_fails_one_trial_which_the_next_run_tries_again(lab):
     assert "out of memory" in lab.run(study)[1]["failure"]
     Path("more memory").touch()
     assert {n: trial["state"] for n, trial in lab.run(study).items()} == {0: "complete", 1: "complete"}
+
+
+@pytest.mark.parametrize("write", ["CREATE TABLE study_directions", "INSERT INTO trial_values"])
+def test_a_disk_that_fills_under_optunas_tables_gets_advice_and_loses_nothing(lab, monkeypatch, write):
+    execute = DefaultDialect.do_execute
+
+    def or_fail(dialect, cursor, statement, *rest):
+        if write in statement:
+            raise sqlite3.OperationalError("database or disk is full")
+        execute(dialect, cursor, statement, *rest)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DefaultDialect, "do_execute", or_fail)
+        patch.setattr("optuna.storages._rdb.storage.random.random", lambda: 0)  # It would wait between tries.
+        assert "disk is full. Finished work is kept" in lab.call("study", "run", lab.study(), status=1).stderr
+    assert lab.trained()
+    assert lab.run()[0]["state"] == "complete"
+    assert lab.trained() == []
 
 
 def test_repeated_failures_stop_the_study_with_advice(lab):

@@ -8,7 +8,14 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file
-from transformers import AutoModel, AutoModelForMaskedLM, AutoModelForSequenceClassification, BertModel
+from transformers import (
+    AlbertForPreTraining,
+    AlbertModel,
+    AutoModel,
+    AutoModelForMaskedLM,
+    AutoModelForSequenceClassification,
+    BertModel,
+)
 
 from gaic_lab.model import adapter
 from gaic_lab.model.families import their_names
@@ -41,6 +48,15 @@ def test_classifier_starts_from_berts_pooler_and_has_its_gradients(bert):
     assert_close(ours, theirs)
     (ours.sum() + theirs.sum()).mul(20).backward()
     assert_close(model.encoder.words.weight.grad, reference.get_input_embeddings().weight.grad)
+
+
+@pytest.mark.parametrize("saved", [AlbertModel, AlbertForPreTraining])
+def test_classifier_starts_from_alberts_pooler(tmp_path, saved):
+    folder = write_other(tmp_path, "albert")
+    saved.from_pretrained(folder).save_pretrained(folder)
+    model, _, corpus = make(folder)
+    theirs = AlbertModel.from_pretrained(folder)(**tokenised(folder)[0]).pooler_output
+    assert_close(model(packed(corpus)).pairs, model.pair_head.out(theirs)[:, 0])
 
 
 def test_joint_score_is_yes_against_no_at_cls(bert):
