@@ -96,8 +96,14 @@ def _root(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
+def _skip_last_sweep() -> None:
+    """Spare an ending process the garbage collector, unless torch loaded Triton, which would print its leaks."""
+    if "triton" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
     # At its usual pace, the garbage collector takes a third of the time of big imports and of loading many trials.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)  # Nor need it sweep a process that is ending.
+    atexit.register(_skip_last_sweep)
     app(prog_name="gaic-lab")

@@ -68,6 +68,12 @@ def test_kills_change_nothing_and_leave_no_worker_behind(undisturbed):
     assert outcome(finish(start(folder, *RUN))[0])[: len(expected)] == expected
 
 
+def test_a_command_that_loaded_torchs_compiler_ends_without_a_word():
+    program = "import torch._dynamo; from gaic_lab.cli.main import main; main()"
+    ended = subprocess.run([sys.executable, "-c", program, "--version"], capture_output=True, text=True, check=True)
+    assert ended.stderr == ""
+
+
 def test_a_full_disk_stops_the_study_and_loses_nothing(undisturbed):
     expected, folder = undisturbed
 
