@@ -93,11 +93,7 @@ def export_model(model: Matcher, description: ModelDescription, probe: Texts, fo
     corpus = replace(description.tokenise(probe), max_length=description.trained_length)
     loader = AutoModelForMaskedLM if model.pair_head is None else AutoModelForSequenceClassification
     converted = _convert(model, corpus, loader)
-    with_sides = model.marks is not None or model.encoder.has_sides
-    pretrained, vocabulary = description.tokenizer, corpus.vocabulary
-    tokenizer = (
-        pretrained.load(vocabulary.lowercase) if pretrained else as_tokenizer(vocabulary, corpus.max_length, with_sides)
-    )
+    tokenizer = _tokenizer(model, description, corpus)
 
     nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     try:
@@ -118,6 +114,20 @@ def export_model(model: Matcher, description: ModelDescription, probe: Texts, fo
 
 def _cannot(reason: str) -> InputError:
     return InputError(f"this model cannot be exported: {reason}")
+
+
+def _tokenizer(model: Matcher, description: ModelDescription, corpus: Corpus) -> Any:
+    """A tokenizer that gives the sides where the model reads them. ALBERT's own does so only when it is asked."""
+    pretrained, vocabulary = description.tokenizer, corpus.vocabulary
+    tokenizer = (
+        copy.deepcopy(pretrained.load(vocabulary.lowercase))
+        if pretrained
+        else as_tokenizer(vocabulary, corpus.max_length)
+    )
+    with_sides = model.marks is not None or model.encoder.has_sides
+    tokenizer.model_input_names = ["input_ids", *["token_type_ids"] * with_sides, "attention_mask"]
+    tokenizer.init_kwargs["model_input_names"] = tokenizer.model_input_names  # Only what is named here is saved.
+    return tokenizer
 
 
 def _body(model: Matcher) -> tuple[Any, dict[str, Tensor]]:

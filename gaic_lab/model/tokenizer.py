@@ -118,7 +118,7 @@ def encode(tokenizer: Any, sentences: Sequence[str]) -> tuple[Ints, Ints]:
     return np.concatenate(tokens), np.array(lengths, dtype=np.int64)
 
 
-def as_tokenizer(vocabulary: Vocabulary, max_length: int, with_sides: bool) -> Any:
+def as_tokenizer(vocabulary: Vocabulary, max_length: int) -> Any:
     """A transformers tokenizer that splits and numbers text as our own `vocabulary` does."""
     from tokenizers import Regex, Tokenizer, models, normalizers, pre_tokenizers, processors
     from transformers import PreTrainedTokenizerFast
@@ -145,7 +145,6 @@ def as_tokenizer(vocabulary: Vocabulary, max_length: int, with_sides: bool) -> A
         mask_token=mask,
         extra_special_tokens=answers,
         model_max_length=max_length,
-        model_input_names=["input_ids", *["token_type_ids"] * with_sides, "attention_mask"],
     )
 
 

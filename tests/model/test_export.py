@@ -63,6 +63,15 @@ def test_from_bert(bert, tmp_path, pairs, objective, mark):
     assert len({file.stat().st_mode for file in (tmp_path / "new" / "model").iterdir()}) == 1
 
 
+@pytest.mark.parametrize("kind", ["albert", "electra"])
+def test_the_tokenizer_gives_the_sides_even_if_that_of_the_base_must_be_asked(tmp_path, kind):
+    base = write_other(tmp_path / "base", kind)
+    AutoTokenizer.from_pretrained(base, model_input_names=["input_ids", "attention_mask"]).save_pretrained(base)
+    assert "token_type_ids" not in AutoTokenizer.from_pretrained(base)("a", "b")
+    model, corpus = export(tmp_path / "model", base)
+    assert_same_outputs(tmp_path / "model", model, corpus, TEXT)
+
+
 @pytest.mark.parametrize(("pairs", "objective"), [(TEXT, "classify"), (IDS, "mlm")])
 def test_from_other_encoders(other, tmp_path, pairs, objective):
     if "mpnet" in other.name and pairs is IDS:  # Its padding token is always number 1, which is our unknown one.
