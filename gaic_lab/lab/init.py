@@ -18,6 +18,7 @@ from gaic_lab.files import write_text
 from gaic_lab.lab.inputs import read_data
 from gaic_lab.lab.study_template import study_text
 from gaic_lab.lab.text_checks import check_text
+from gaic_lab.model.base import Base
 from gaic_lab.spec.changes import moved, relative
 from gaic_lab.spec.settings import DATA_FILES, SCRATCH, DataSettings, Search
 from gaic_lab.spec.study import Heading, StudyFile, load_outline, load_study
@@ -72,9 +73,11 @@ def init_study(
     except InputError as error:  # The user has named the files from the workspace, and not from studies/.
         raise InputError(str(error).replace(f"{path.parent / '..'}{os.sep}", "")) from None
     unfit = _unfit_tricks(read, options.reporter)
+    no_dropout = base != SCRATCH and Base.locate(path.parent, base, None, None).dropout == 0
 
     def study(size: StudySize) -> StudyFile[Trick]:
-        return load_study(path, tricks.table, study_text(name, table, base, read.metric.name, vars(size), unfit))
+        text = study_text(name, table, base, read.metric.name, vars(size), unfit, no_dropout=no_dropout)
+        return load_study(path, tricks.table, text)
 
     file, dataset = study(size), read.dataset
     planner = Planner(workspace, tricks, dataset.texts, dataset.split, file.data.only_folds or ())

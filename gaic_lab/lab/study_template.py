@@ -13,6 +13,7 @@ from gaic_lab.spec.recipe import rates_for
 from gaic_lab.spec.settings import SCRATCH
 
 _SPLITS = {"folds", "holdout", "fold_column", "valid"}
+_NO_DROPOUT = "\ndropout = 0.0  # The base was trained without dropout, and may not learn with it."
 
 
 def study_text(
@@ -22,6 +23,8 @@ def study_text(
     metric: str | None,
     size: Mapping[str, Any],
     without: Collection[str] = (),
+    *,
+    no_dropout: bool = False,
 ) -> str:
     """The file, with the `size` of a `StudySize`, and `without` the tricks of those names."""
     rate = rates_for(size["hidden"])["finetune.lr"]
@@ -32,7 +35,7 @@ def study_text(
         heading=_setting("name", name),
         time=duration(size["seconds"]),
         data="\n".join(settings if _SPLITS & set(data) else [*settings, "folds = 5"]),
-        model=model.substitute(size, **rates, base=_setting("base", base)).strip(),
+        model=model.substitute(size, **rates, base=_setting("base", base), dropout=_NO_DROPOUT * no_dropout).strip(),
         trials=size["trials"],
         metric=_setting("metric", metric) if metric else "",
     )

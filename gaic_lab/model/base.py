@@ -91,6 +91,12 @@ class Base(BaseFiles):
         return self.config.get("num_hidden_layers") or self.config.get("n_layers") or 0
 
     @property
+    def dropout(self) -> float | None:
+        """The dropout on hidden states that it was trained with, if its configuration says."""
+        names = ("hidden_dropout_prob", "dropout", "mlp_dropout")
+        return next((self.config[name] for name in names if name in self.config), None)
+
+    @property
     def longest(self) -> int | None:
         """The most tokens that a pair can have."""
         positions = None if self.architecture == "nezha" else self.config.get("max_position_embeddings")

@@ -13,6 +13,7 @@ from gaic_lab.api import InputError, Lab
 from gaic_lab.cli.main import app
 from gaic_lab.spec.study import load_study
 from gaic_lab.tricks.loading import TrickLoader
+from tests.checkpoints import write_other
 from tests.test_docs import commands
 from tests.tiny import SWITCHES
 
@@ -152,6 +153,16 @@ def test_init_writes_a_study_that_fits_the_files(lab):
     assert "name = '../up'" in lab.refusal("study", "init", "../up", "--train", "train.tsv")
     assert "nothing.tsv" in lab.refusal("study", "init", "other", "--train", "nothing.tsv")
     assert [path.name for path in Path("studies").iterdir()] == ["mine.toml"]
+
+
+@pytest.mark.parametrize("rate", [0, 0.1])
+def test_init_adds_no_dropout_to_a_base_that_was_trained_without(lab, monkeypatch, rate):
+    monkeypatch.setattr("gaic_lab.execution.pace._SECONDS", 0)
+    config = write_other(lab.folder / "base", "albert") / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"hidden_dropout_prob": rate}))
+    lab.call("study", "init", "mine", "--train", "train.tsv", "--base", "base")
+    study = load_study(Path("studies/mine.toml"), TrickLoader(Path()).table)
+    assert study.recipe(study.space.near_start({})).model.dropout == rate
 
 
 def test_inspect(lab):
