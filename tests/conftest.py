@@ -1,5 +1,7 @@
+import gc
 import os
 from contextlib import nullcontext
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -7,9 +9,24 @@ from hypothesis import settings
 
 # One thread everywhere: tests run side by side, and a CPU's results depend on the number of threads.
 os.environ["OMP_NUM_THREADS"] = "1"
+gc.set_threshold(200_000)  # As the command does.
 
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def optunas_migrations_read_once():
+    """Optuna runs the files of all its migrations whenever it opens a database, which is a tenth of a tiny study."""
+    from alembic.util import load_python_file
+
+    def load(folder, name):
+        return (once if "optuna" in Path(folder).parts else load_python_file)(folder, name)
+
+    once = cache(load_python_file)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("alembic.util.load_python_file", load)
+        yield
 
 
 @pytest.fixture
@@ -20,7 +37,7 @@ def real_data():
 
 
 @pytest.fixture
-def lab(tmp_path, monkeypatch):
+def lab(tmp_path, monkeypatch, optunas_migrations_read_once):
     """An empty workspace as the current folder, with jobs run in this process."""
     from tests.tiny import InlinePool, TinyLab
 

@@ -94,7 +94,8 @@ class Corpus:
         lengths = self.pair_lengths(pairs)
         room = lengths - 2 - vocabulary.middle_seps
         a, b = self.lengths[pairs].T
-        a = np.minimum(a, np.maximum(room - b, (room + 1) // 2))
+        most: Ints = np.maximum(room - b, (room + 1) // 2)
+        a = np.minimum(a, most)
 
         starts, pair, position = spans(lengths)
         b_starts = (a + 1 + vocabulary.middle_seps)[pair]

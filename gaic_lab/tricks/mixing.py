@@ -40,7 +40,8 @@ def plan_mix(run: Run, lengths: Ints, partner: Ints, own: np.ndarray) -> Mix:
     longer = np.maximum(lengths, lengths[partner])
     _, pair, position = spans(longer)
     source = np.stack([pair, partner[pair]])
-    weights = np.stack([own[pair], 1 - own[pair]]).clip(1e-6) * (position < lengths[source])
+    both = np.stack([own[pair], 1 - own[pair]])
+    weights = both.clip(1e-6) * (position < lengths[source])
     tokens = (np.cumsum(lengths) - lengths)[source] + np.minimum(position, lengths[source] - 1)
 
     zeros = np.zeros_like(pair)

@@ -57,8 +57,10 @@ class Transitive(Trick):
         tries = np.minimum(possible, 4 * self.per_cluster)
         tries[np.cumsum(tries) > MAX_DERIVED_PAIRS] = 0
         _, link, nth = spans(tries)
-        nth = np.where(tries[link] < possible[link], rng.integers(possible[link]), nth)
-        within = np.stack(np.divmod(nth, size[links[link, 1]]), axis=1)
+        drawn: Ints = rng.integers(possible[link])
+        nth = np.where(tries[link] < possible[link], drawn, nth)
+        widths: Ints = size[links[link, 1]]
+        within = np.stack([nth // widths, nth % widths], axis=1)
         pairs = members[(np.cumsum(size) - size)[links[link]] + within]
 
         keys, first = np.unique(unordered(pairs), return_index=True)
