@@ -79,9 +79,8 @@ class Script:
 
     def fit(self, job: Any) -> Result:
         corpus, part = self._corpus, job.part
-        run = SimpleNamespace(
-            corpus=corpus, fold=job.part, report={}, upstream={name: self.fit(j) for name, j in job.teachers.items()}
-        )
+        upstream = {name: self.fit(teacher) for name, teacher in job.teachers.items()}
+        run = SimpleNamespace(corpus=corpus, fold=part, task=part.task, report={}, upstream=upstream)
         rows = Rows.labelled(corpus.pairs[part.train], part.labels)
         for name, trick in job.tricks.items():
             rows = trick.edit_rows(rows, run, stream(name))
