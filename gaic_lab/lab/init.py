@@ -18,9 +18,8 @@ from gaic_lab.files import write_text
 from gaic_lab.lab.inputs import read_data
 from gaic_lab.lab.study_template import study_text
 from gaic_lab.lab.text_checks import check_text
-from gaic_lab.model.base import Base
 from gaic_lab.spec.changes import moved, relative
-from gaic_lab.spec.settings import DATA_FILES, SCRATCH, DataSettings, Search
+from gaic_lab.spec.settings import DATA_FILES, SCRATCH, DataSettings, Model, Search
 from gaic_lab.spec.study import Heading, StudyFile, load_outline, load_study
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.training.trick import Trick
@@ -72,15 +71,16 @@ def init_study(
         read = read_data(outline, options.reporter)
     except InputError as error:  # The user has named the files from the workspace, and not from studies/.
         raise InputError(str(error).replace(f"{path.parent / '..'}{os.sep}", "")) from None
-    unfit = _unfit_tricks(read, options.reporter)
-    no_dropout = base != SCRATCH and Base.locate(path.parent, base, None, None).dropout == 0
+    unfit, dataset = _unfit_tricks(read, options.reporter), read.dataset
+    planner = Planner(workspace, tricks, dataset.texts, dataset.split, outline.data.only_folds or ())
+    pretrained = planner.base(Model.parse({"base": base}, "model"))
+    no_dropout = pretrained is not None and pretrained.dropout == 0
 
     def study(size: StudySize) -> StudyFile[Trick]:
         text = study_text(name, table, base, read.metric.name, vars(size), unfit, no_dropout=no_dropout)
         return load_study(path, tricks.table, text)
 
-    file, dataset = study(size), read.dataset
-    planner = Planner(workspace, tricks, dataset.texts, dataset.split, file.data.only_folds or ())
+    file = study(size)
     planner.check(planner.recipe(file.space.near_start({})))
     check_text(planner, file.probes(), options.reporter, stop=False)
     workload = Workload.of(planner, file.probes(), _OPENING * len(planner.parts))
