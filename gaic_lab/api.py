@@ -5,6 +5,7 @@
 >>> lab.leaderboard("oppo").head()
 """
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from numbers import Integral
@@ -21,7 +22,7 @@ from gaic_lab.lab.browse import TrialName
 from gaic_lab.lab.frames import Source, as_file
 from gaic_lab.lab.imports import import_trial
 from gaic_lab.lab.inspect import inspect_file
-from gaic_lab.lab.submit import Method, late_file, submit, submit_best
+from gaic_lab.lab.submit import Method, late_file, submit
 from gaic_lab.records import flatten
 from gaic_lab.spec.settings import DATA_FILES
 from gaic_lab.store.workspace import Workspace
@@ -73,7 +74,7 @@ class Lab:
         name: str,
         train: Source | Sequence[Source],
         *,
-        base: str = "scratch",
+        base: str | None = None,
         metric: str | None = None,
         minutes: float = 30,
         options: Options | None = None,
@@ -86,7 +87,7 @@ class Lab:
         from gaic_lab.lab.init import init_study
 
         data, options = self._files({"train": train} | data), options or Options()
-        return init_study(self._workspace, name, data, options, base=base, metric=metric, minutes=minutes)[0]
+        return init_study(self._workspace, name, data, options, base=base, metric=metric, minutes=minutes)
 
     def run(
         self,
@@ -98,12 +99,12 @@ class Lab:
         options: Options | None = None,
     ) -> pd.DataFrame:
         """Run or resume a study file, or the demo, and return its leaderboard. `submit` ends it as the command does."""
+        began = time.monotonic()
         from gaic_lab.lab.run import run_study
 
         options = options or Options()
-        board = run_study(self._workspace, self._path(file), options, trials, minutes)
-        if submit:
-            submit_best(self._workspace, board, options)
+        board, ending = run_study(self._workspace, self._path(file), options, trials, minutes, began, submits=submit)
+        ending.finish(board)
         return pd.DataFrame(map(flatten, board.records()))
 
     def try_recipe(
@@ -211,6 +212,7 @@ class Lab:
         *,
         blend: Method | None = None,
         across: bool = False,
+        refit: bool = False,
         test: Source | None = None,
         sample_submission: Source | None = None,
         test_header: bool | None = None,
@@ -228,6 +230,7 @@ class Lab:
             options or Options(),
             blend=blend,
             across=across,
+            refit=refit,
             late=late_file(
                 self._file(test, "test"), self._file(sample_submission, "sample_submission"), test_header, encoding
             ),

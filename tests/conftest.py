@@ -44,7 +44,7 @@ def lab(tmp_path, monkeypatch, optunas_migrations_read_once):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("gaic_lab.execution.dispatcher.open_pool", lambda options, *_: InlinePool(options.workers or 1))
     monkeypatch.setattr("gaic_lab.lab.run.head_start", nullcontext)
-    InlinePool.assignments.clear()
+    InlinePool.forget()
     return TinyLab(tmp_path)
 
 

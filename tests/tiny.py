@@ -19,6 +19,7 @@ from gaic_lab.execution.worker import run_assignment
 from gaic_lab.jobs.job import JobContext
 from gaic_lab.search.teacher import choose_teacher
 from gaic_lab.spec.study import load_study
+from gaic_lab.store.artifacts import Artifacts
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tricks.loading import TrickLoader
 
@@ -44,15 +45,23 @@ class InlinePool:
     shares_cores = has_cards = False
     description = "this process"
     assignments: ClassVar = []
+    titles: ClassVar = []
 
     def __init__(self, size):
         self.size = size
+
+    @classmethod
+    def forget(cls):
+        cls.assignments.clear()
+        cls.titles.clear()
 
     def precision(self):
         return "fp32"
 
     def submit(self, assignment, busy, *, alone):
         self.assignments.append(assignment)
+        kept = (Artifacts(assignment.folder).is_whole(kind, assignment.job.key) for kind in ("results", "weights"))
+        self.titles.append("test rows" if all(kept) else assignment.job.title)
         pending = Future()
         pending.set_result(run_assignment(replace(assignment, device="cpu")))
         return pending
@@ -150,8 +159,8 @@ class TinyLab:
 
     def trained(self):
         """The titles of the jobs handed to workers since the last call."""
-        titles = [assignment.job.title for assignment in InlinePool.assignments]
-        InlinePool.assignments.clear()
+        titles = InlinePool.titles.copy()
+        InlinePool.forget()
         return titles
 
     def planner(self, changes=""):
@@ -160,7 +169,7 @@ class TinyLab:
 
 def first_job(planner, changes=None, seed=0, precision="fp32"):
     params = planner.file.space.near_start({}) | (changes or {})
-    return planner.plan(params, choose_teacher(planner.file, None), [seed], precision).jobs[0]
+    return planner.plan(params, choose_teacher(planner.file, planner, None), [seed], precision).jobs[0]
 
 
 def compute(planner, job, **context):

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from gaic_lab.analysis.scoring import cross_parts, fold_scores, part_answers
+from gaic_lab.analysis.stacker import Stacker
 from gaic_lab.arrays import Floats, Labels
 from gaic_lab.data.split import Split
 from gaic_lab.errors import InputError
@@ -14,10 +15,12 @@ from gaic_lab.tasks.measures import ranks, share_below
 from gaic_lab.tasks.metrics import Metric
 from gaic_lab.tasks.task import Task
 
-Method = Literal["hill", "mean", "rank"]
+Method = Literal["hill", "mean", "rank", "stack"]
 
 TOP = 5
 """The number of trials that a mean takes when none is named."""
+_STACKED = 3
+"""The number of the best trials that a stacker takes, besides those that hill climbing chose."""
 _SHORTLIST = 12
 _STEPS = 12
 # A hold-out is cut into parts for cross-fitting, each with this many rows of the rarer label if it can be.
@@ -42,9 +45,13 @@ class Blend:
 
     Ranked among themselves, they would always get the train file's share of matches.
     """
+    stacker: Stacker | None = None
+    """With one, the weights only say how much each candidate counts in it."""
 
     def apply(self, task: Task, predictions: Sequence[Floats]) -> Floats:
         """Blend the test predictions of the candidates whose weight is not zero."""
+        if self.stacker:
+            return self.stacker(task, predictions)
         if self.method == "rank":
             shares = map(share_below, predictions, self.scales) if self.scales else map(ranks, predictions)
             predictions = [task.low + (task.high - task.low) * share for share in shares]
@@ -69,29 +76,41 @@ def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method
     pieces = [np.stack([candidate[rows] for candidate in candidates]) for rows in parts]
     climber = _Climber(pieces, [split.labels[rows] for rows in parts], task, task.without_threshold(metric))
 
-    def fit(on: list[int]) -> Floats:
+    def fit(on: list[int]) -> tuple[Floats, Stacker | None]:
         if method == "hill":
-            return climber.climb(on)
-        chosen = np.argsort(-climber.alone[on].mean(axis=0), kind="stable")[: None if use_all else TOP]
-        return np.bincount(chosen, minlength=len(candidates)) / len(chosen)
+            return climber.climb(on), None
+        best = np.argsort(-climber.alone[on].mean(axis=0), kind="stable")
+        if method != "stack":
+            chosen = best[: None if use_all else TOP]
+            return np.bincount(chosen, minlength=len(candidates)) / len(chosen), None
+        chosen = np.union1d(best[: None if use_all else _STACKED], np.flatnonzero(climber.climb(on)))
+        rows = np.concatenate([parts[n] for n in on])
+        stacker = Stacker.fit(task, [candidates[n][rows] for n in chosen], split.labels[rows])
+        return np.bincount(chosen, stacker.shares(len(chosen)), len(candidates)), stacker
 
-    def blended(weights: Floats) -> Floats:
-        return sum((weights[n] * candidates[n] for n in np.flatnonzero(weights).tolist()), np.zeros(1))
+    def blended(weights: Floats, stacker: Stacker | None) -> Floats:
+        chosen = np.flatnonzero(weights).tolist()
+        if stacker is None:
+            return sum((weights[n] * candidates[n] for n in chosen), np.zeros(1))
+        stacked = np.full_like(candidates[0], np.nan)
+        stacked[split.validates] = stacker(task, [candidates[n][split.validates] for n in chosen])
+        return stacked
 
-    def held_out_score(weights: Floats, part: int) -> float:
-        return task.score(metric, split.labels[parts[part]], part_answers(metric, split, blended(weights), parts, part))
+    def part_score(predictions: Floats, part: int) -> float:
+        return task.score(metric, split.labels[parts[part]], part_answers(metric, split, predictions, parts, part))
 
     every = list(range(len(parts)))
-    weights, held_out = fit(every), [fit(every[:n] + every[n + 1 :]) for n in every]
+    (weights, stacker), held_out = fit(every), [fit(every[:n] + every[n + 1 :]) for n in every]
+    out_of_fold = blended(weights, stacker)
     # Each part is scored whole under one set of weights, since blends under other weights are on other scales.
-    flattery = np.mean([held_out_score(weights, n) - held_out_score(held_out[n], n) for n in every])
-    if np.count_nonzero(weights) == 1 or flattery * metric.sign < 0:  # A blend of one trial is that trial.
+    flattery = np.mean([part_score(out_of_fold, n) - part_score(blended(*held_out[n]), n) for n in every])
+    is_lone = np.count_nonzero(weights) == 1 and stacker is None  # A blend of one trial is that trial.
+    if is_lone or flattery * metric.sign < 0:
         flattery = np.float64(0)
-    out_of_fold = blended(weights)
     fitted = np.mean(fold_scores(metric, split, out_of_fold, folds))
     members = [given[n] for n in np.flatnonzero(weights).tolist()] if method == "rank" and metric.hard else []
     scales = [np.sort(member[split.validates]) for member in members] or None
-    return Blend(method, weights, out_of_fold, float(fitted - flattery), held_out, scales)
+    return Blend(method, weights, out_of_fold, float(fitted - flattery), [own for own, _ in held_out], scales, stacker)
 
 
 def _ranks_by_fold(predictions: Floats, split: Split) -> Floats:

@@ -125,6 +125,16 @@ def choose(
     return Selection(study, members, blend, mean[split.validates], score, threshold, best, single, warnings)
 
 
+def best_entry(workspace: Workspace, board: Leaderboard, *, blends: bool) -> Selection:
+    """The best trial or reference or, if it `blends`, the blend that cross-fitting favours over that."""
+    single = choose(workspace, board, [], None, references=True)
+    if not blends or sum(trial.is_whole and trial.origin != "constant" for trial in board.trials) < 2:
+        return single
+    blend, sign = choose(workspace, board, [], "hill", references=True), board.metric.sign
+    gains = sign * blend.score > max(sign * blend.single_score, sign * single.score)
+    return blend if gains and blend.members[1:] else single
+
+
 def _on_common_folds(board: Leaderboard, pool: list[Trial], named: bool) -> tuple[list[Trial], list[int], list[str]]:
     """The trials to choose from, the folds to judge them on, and any warning.
 

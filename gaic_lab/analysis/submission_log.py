@@ -7,13 +7,18 @@ from typing import Any
 from gaic_lab.store.tables import Submission
 
 
+def is_refit(submission: Submission) -> bool:
+    return "refit" in submission.members[0]
+
+
 def made_of(submission: Submission) -> str:
     """The submission's trial or blend, in words."""
     names = [member["trial"].removeprefix(f"{submission.study.name}:") for member in submission.members]
+    refit = ", refitted" * is_refit(submission)
     if submission.method == "trial":
-        return f"trial {names[0]}"
+        return f"trial {names[0]}{refit}"
     shares = (f"{name} × {member['weight']:.2f}" for name, member in zip(names, submission.members, strict=True))
-    return f"{submission.method} blend of {', '.join(shares)}"
+    return f"{submission.method} blend of {', '.join(shares)}{refit}"
 
 
 def submission_record(submission: Submission) -> dict[str, Any]:
@@ -23,6 +28,7 @@ def submission_record(submission: Submission) -> dict[str, Any]:
         "file": submission.file,
         "rows": submission.rows,
         "method": submission.method,
+        "refit": is_refit(submission),
         "members": {member["trial"]: member["weight"] for member in submission.members},
         "metric": submission.metric_name,
         "score": submission.score,

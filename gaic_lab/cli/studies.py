@@ -1,5 +1,6 @@
 """Commands that make, run and look after studies."""
 
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -35,21 +36,21 @@ def init(
     data: dict[str, Any],
     name: str,
     train: Annotated[list[Path], Option(help="The labelled file; repeat for several.")],
-    base: Annotated[str, Option(help="A Hugging Face name or a folder.")] = "scratch",
+    base: Annotated[
+        str | None, Option(help="A Hugging Face name, a folder or `scratch`. By default, one that suits.")
+    ] = None,
     metric: Annotated[str | None, Option(help=f"What the contest scores: {', '.join(METRICS)}.")] = None,
-    minutes: Annotated[float, Option(min=0.1, help="The time to size the study for.")] = 30,
+    minutes: Annotated[float, Option(min=0.1, help="The time that a run has.")] = 30,
     device: Annotated[str, Option(help="auto, cpu or cuda.")] = "auto",
 ) -> None:
     """Write studies/NAME.toml, sized to the data and this machine."""
     from gaic_lab.cli.progress import reporter
-    from gaic_lab.display import duration
     from gaic_lab.execution.options import Options
     from gaic_lab.lab.init import init_study
 
     here, options = workspace(), Options(device=device, reporter=reporter(to_stderr=False))
-    path, size = init_study(here, name, {"train": train} | data, options, base=base, metric=metric, minutes=minutes)
-    say(f"Wrote {here.shorten(path)}: {size.trials} trial(s), about {duration(size.seconds)} on this machine.")
-    say(f"Run it with: gaic-lab study run {here.shorten(path)}")
+    path = init_study(here, name, {"train": train} | data, options, base=base, metric=metric, minutes=minutes)
+    say(f"Wrote {here.shorten(path)}. Run it with: gaic-lab study run {here.shorten(path)}")
 
 
 @trains
@@ -61,15 +62,15 @@ def run(
     as_json: Json = False,
 ) -> None:
     """Run or resume a study, and write the best submission that it has."""
+    began = time.monotonic()  # The imports take seconds of the budget.
     from gaic_lab.cli.views import show_leaderboard
     from gaic_lab.lab.run import run_study
-    from gaic_lab.lab.submit import submit_best
 
-    board = run_study(here := workspace(), file, options, trials, minutes)
+    board, ending = run_study(workspace(), file, options, trials, minutes, began, submits=True)
     if not emit(board.records(), as_json):
         say()
         show_leaderboard(board, top=20)
-    submit_best(here, board, options)
+    ending.finish(board)
 
 
 def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:

@@ -33,8 +33,11 @@ def submit(
         list[str] | None, Option("--trial", metavar="N", help="By default, the best. Repeat to name a blend's members.")
     ] = None,
     blend: Annotated[bool, Option("--blend", help="Blend trials.")] = False,
-    method: Annotated[Literal["hill", "mean", "rank"] | None, Option(help="How to blend; by default, hill.")] = None,
+    method: Annotated[
+        Literal["hill", "mean", "rank", "stack"] | None, Option(help="How to blend; by default, hill.")
+    ] = None,
     across: Across = False,
+    refit: Annotated[bool, Option("--refit", help="Train the models again on every labelled row.")] = False,
     test: Annotated[Path | None, Option(help="Score this file instead, with the stored models.")] = None,
     sample_submission: Annotated[Path | None, Option(help="The example that goes with --test.")] = None,
     test_header: TestHeader = None,
@@ -59,6 +62,7 @@ def submit(
             blend=method or ("hill" if blend else None),
             across=across,
             late=late_file(test, sample_submission, test_header, encoding),
+            refit=refit,
             out=out,
             zipped=zipped,
             force=force,

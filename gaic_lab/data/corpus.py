@@ -1,13 +1,12 @@
 """Tokenised pairs, with no labels, and their assembly into model input."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.texts import Texts
 from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.spec.settings import MAX_PAIR_TOKENS
 
@@ -74,16 +73,18 @@ class Corpus:
     def test(self) -> Ints:
         return self.pairs[self.train_rows : self.train_rows + self.test_rows]
 
-    def with_test(self, test: Texts) -> "Corpus":
-        """The train rows, with other pairs as the test rows. The corpus must have a vocabulary of its own."""
-        tokens, lengths = self.vocabulary.encode(test.sentences)
-        return replace(
-            self,
-            tokens=np.concatenate([self.tokens, tokens]),
-            lengths=np.concatenate([self.lengths, lengths]),
-            pairs=np.concatenate([self.pairs[: self.train_rows], test.pairs + len(self.lengths)]),
-            test_rows=len(test.pairs),
-        )
+    def sentence(self, number: int) -> Ints:
+        return self.tokens[self.starts[number] : self.starts[number] + self.lengths[number]]
+
+    def alone(self, sentences: Ints) -> Sequences:
+        """Assemble single sentences, as `[CLS] a [SEP]`."""
+        lengths = np.minimum(self.lengths[sentences] + 2, self.max_length)
+        starts, owner, position = spans(lengths)
+        ordinary = (position > 0) & (position < lengths[owner] - 1)
+        tokens = np.full(len(owner), self.vocabulary.sep)
+        tokens[starts] = self.vocabulary.cls
+        tokens[ordinary] = self.tokens[(self.starts[sentences[owner]] + position - 1)[ordinary]]
+        return Sequences(lengths, tokens, owner, position, np.zeros_like(owner), ordinary)
 
     def pair_lengths(self, pairs: Ints) -> Ints:
         return np.minimum(self.lengths[pairs].sum(axis=1) + 2 + self.vocabulary.middle_seps, self.max_length)

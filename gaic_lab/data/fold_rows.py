@@ -80,6 +80,11 @@ class FoldRows:
         task = self.task.for_training(labels) if len(labels) else self.task
         return replace(self, train=self.train[trains], labels=labels, valid=valid, held_out=held_out, task=task)
 
+    def sample(self, most: int, rng: np.random.Generator) -> Self:
+        """The same fold, with no more than so many training rows."""
+        kept = np.sort(rng.permutation(len(self.train))[:most])
+        return replace(self, train=self.train[kept], labels=self.labels[kept])
+
     @cached_property
     def withheld(self) -> Ints:
         """The labelled rows that neither validate nor, though they have a weight, train."""
@@ -107,12 +112,21 @@ class FoldRows:
         return self._inner[count]
 
 
-def deal_rows(texts: Texts, split: Split) -> dict[int, FoldRows]:
-    """Each fold's rows. This is where labels are dealt out: to each fold, those of its training rows."""
+def _labelled_rows(texts: Texts, split: Split) -> FoldRows:
     rows, extra = np.arange(texts.train_rows), split.details.extra_labels
     labels = split.labels if extra is None else np.concatenate([split.labels, extra])
-    folds = np.pad(split.folds, (0, len(rows) - len(split.folds)), constant_values=NEVER_VALIDATED)
     details = split.details._replace(extra_labels=None, has_label=None)
     known = texts.pairs[rows], texts.identities, texts.empty, split.task, details
-    whole = FoldRows(rows, labels, rows[:0], rows[:0], *known)
+    return FoldRows(rows, labels, rows[:0], rows[:0], *known)
+
+
+def deal_rows(texts: Texts, split: Split) -> dict[int, FoldRows]:
+    """Each fold's rows. This is where labels are dealt out: to each fold, those of its training rows."""
+    whole = _labelled_rows(texts, split)
+    folds = np.pad(split.folds, (0, texts.train_rows - len(split.folds)), constant_values=NEVER_VALIDATED)
     return {fold: whole.validating(folds == fold, between_clusters=split.between_clusters) for fold in split.rows}
+
+
+def refit_rows(texts: Texts, split: Split) -> FoldRows:
+    """The rows of a refit: every labelled row trains, and none validates."""
+    return _labelled_rows(texts, split).validating(np.zeros(texts.train_rows, dtype=bool), between_clusters=False)

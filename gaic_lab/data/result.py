@@ -19,6 +19,8 @@ class Result:
     """Each epoch's mean training loss."""
     report: dict[str, float] = field(default_factory=dict)
     seconds: float = 0.0
+    has_test: bool = True
+    """False while the test rows are left for later, since the trial may yet be pruned."""
 
     @property
     def valid(self) -> Outputs:

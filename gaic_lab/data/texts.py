@@ -70,6 +70,15 @@ class Texts:
     def test(self) -> Ints:
         return self.pairs[self.train_rows : self.train_rows + self.test_rows]
 
+    def with_test(self, late: "Texts") -> "Texts":
+        """The same pairs, with those of `late` as the test rows. The former test rows become unlabelled ones."""
+        sentences, numbers = intern([*self.sentences, *late.sentences])
+        labelled, others = np.split(numbers[self.pairs], [self.train_rows])
+        test = numbers[late.pairs + len(self.sentences)]
+        if np.array_equal(test, others[: self.test_rows]):
+            return self
+        return Texts(sentences, np.concatenate([labelled, test, others]), self.train_rows, len(test))
+
     def first(self, rows: int) -> "Texts":
         """Just the first few labelled rows."""
         return Texts(self.sentences, self.pairs[:rows], rows, 0)
@@ -86,8 +95,8 @@ class Texts:
         return a, b
 
 
-def intern(words: Iterable[str]) -> tuple[list[str], Ints]:
+def intern[T](words: Iterable[T]) -> tuple[list[T], Ints]:
     """The distinct words in order of first appearance, and each word's number among them."""
-    numbers: dict[str, int] = defaultdict(count().__next__)
+    numbers: dict[T, int] = defaultdict(count().__next__)
     numbered = np.fromiter(map(numbers.__getitem__, words), dtype=np.int64)
     return list(numbers), numbered

@@ -25,10 +25,12 @@ from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.spec.settings import Precision
 from gaic_lab.store.artifacts import Artifacts
-from gaic_lab.store.live import Live, LiveJob, peek
+from gaic_lab.store.live import Live, LiveJob, peek, post
 
 _TICK_SECONDS = 0.5
 _ATTEMPTS = 3
+_SETTLING_SECONDS = 6
+"""How long a job must have trained for its pace to be trusted."""
 
 
 class JobRequest(NamedTuple):
@@ -38,6 +40,16 @@ class JobRequest(NamedTuple):
     title: str
     weights: bool = False
     """Whether its weights are wanted too."""
+    test: bool = True
+    """Whether its predictions for the test rows are wanted."""
+
+
+class JobPace(NamedTuple):
+    """How fast a running job trains."""
+
+    seconds: float
+    """The time of all of its steps, at that pace."""
+    seconds_left: float
 
 
 @dataclass
@@ -48,6 +60,9 @@ class _RunningJob:
     alone: bool
     first_report: tuple[float, float] | None = None
     began: float = field(default_factory=time.monotonic)
+    trains: bool = True
+    """False for a job that only adds the test rows to its result."""
+    is_cancelled: bool = False
 
 
 class Dispatcher:
@@ -89,7 +104,21 @@ class Dispatcher:
         return next((self._failures[key] for key in job.lineage() if key in self._failures), None)
 
     def _is_met(self, request: JobRequest) -> bool:
-        return self.has(request.job) and (not request.weights or self.has(request.job, "weights"))
+        job = request.job
+        return self.has(job, "test" if request.test else "results") and (
+            not request.weights or self.has(job, "weights")
+        )
+
+    def _running_as(self, job: Job) -> _RunningJob | None:
+        return next((running for running in self._running.values() if running.request.job.key == job.key), None)
+
+    def is_running(self, job: Job) -> bool:
+        return self._running_as(job) is not None
+
+    def cancel(self, jobs: Iterable[Job]) -> None:
+        """Have those of the jobs that are training stop at their next report."""
+        for running in filter(None, map(self._running_as, jobs)):
+            running.is_cancelled = True
 
     def _ready(self, request: JobRequest) -> Iterator[JobRequest]:
         """The jobs that could start now, towards meeting `request`."""
@@ -108,7 +137,7 @@ class Dispatcher:
         """Start what the free workers can, the first requests first, then wait briefly for a job to end."""
         self.starved = False
         for request in chain.from_iterable(map(self._ready, requests)):
-            if any(running.request.job.key == request.job.key for running in self._running.values()):
+            if self.is_running(request.job):
                 continue
             alone = self.pool.shares_cores and self.lone_pretraining and isinstance(request.job, PretrainJob)
             if not self._has_room() or (alone and self._running):
@@ -116,6 +145,9 @@ class Dispatcher:
             self._start(request, alone)
         else:
             self.starved = self._has_room()
+        for running in self._running.values():
+            if running.is_cancelled:  # Each time, since a job that starts clears what an earlier run has left.
+                post(self._artifacts.path("stops", running.request.job.key), True)
         for pending in wait(self._running, _TICK_SECONDS, FIRST_COMPLETED).done:
             self._collect(self._running.pop(pending), pending)
 
@@ -131,8 +163,9 @@ class Dispatcher:
             self._options.checkpoint_seconds,
             self.precision,
         )
-        assignment = Assignment(request.job, request.weights, self._artifacts.folder, *how)
-        self._running[self.pool.submit(assignment, self._running, alone=alone)] = _RunningJob(request, alone)
+        assignment = Assignment(request.job, request.weights, self._artifacts.folder, *how, needs_test=request.test)
+        running = _RunningJob(request, alone, trains=not self.has(request.job))
+        self._running[self.pool.submit(assignment, self._running, alone=alone)] = running
 
     @cached_property
     def _graphs(self) -> GraphPolicy:
@@ -146,8 +179,11 @@ class Dispatcher:
             failure = pending.result()
         except Exception as error:  # The job's own errors come back as values, so this is the worker's end.
             failure = Failure("lost", "its worker kept dying; out of memory, perhaps", f"{error!r}")
+        if running.is_cancelled:
+            self._artifacts.path("stops", job.key).unlink(missing_ok=True)
+            return
         if failure is None:
-            if isinstance(job, FoldJob) and not job.inner:
+            if isinstance(job, FoldJob) and not job.inner and running.trains:
                 self.fold_seconds.append(time.monotonic() - running.began)
             return
         if failure.kind == "disk":
@@ -161,14 +197,25 @@ class Dispatcher:
         else:
             self._failures[job.key] = failure
 
+    def _progress(self, running: _RunningJob, settling: float = 0) -> tuple[float, JobPace | None]:
+        """The share of the job's steps that are done, and its pace once it has trained for `settling` seconds."""
+        done, now = peek(self._artifacts.path("progress", running.request.job.key)) or 0.0, time.monotonic()
+        if done:  # Timed from its first report: it may have resumed from a checkpoint.
+            then, before = running.first_report = running.first_report or (now, done)
+            if before < done < 1 and now - then >= settling:
+                return done, JobPace(seconds := (now - then) / (done - before), (1 - done) * seconds)
+        return done, None
+
+    def pace(self, job: Job) -> JobPace | None:
+        """The job's pace, if it has been training for long enough to tell."""
+        running = self._running_as(job)
+        return self._progress(running, _SETTLING_SECONDS)[1] if running else None
+
     def live_jobs(self) -> list[LiveJob]:
-        jobs, now = [], time.monotonic()
+        jobs = []
         for running in self._running.values():
-            done, left = peek(self._artifacts.path("progress", running.request.job.key)) or 0.0, None
-            if done:  # Timed from its first report: it may have resumed from a checkpoint.
-                then, before = running.first_report = running.first_report or (now, done)
-                left = (1 - done) * (now - then) / (done - before) if done > before else None
-            jobs.append(LiveJob(running.request.title, done, left))
+            done, pace = self._progress(running)
+            jobs.append(LiveJob(running.request.title, done, pace.seconds_left if pace else None))
         return jobs
 
     def finish(self, requests: Sequence[JobRequest]) -> None:

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cache
 from typing import Self, cast
 
-from gaic_lab.data.fold_rows import FoldRows, deal_rows
+from gaic_lab.data.fold_rows import FoldRows, deal_rows, refit_rows
 from gaic_lab.data.split import Split
 from gaic_lab.data.texts import Texts
-from gaic_lab.errors import InputError
+from gaic_lab.errors import InputError, faults_in
 from gaic_lab.execution.corpora import Corpora
 from gaic_lab.execution.plan import Plan
 from gaic_lab.hashing import digest
@@ -17,16 +17,19 @@ from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.lexical import LexicalJob
 from gaic_lab.jobs.pretrain import PretrainJob
+from gaic_lab.jobs.similarity import SimilarityJob
 from gaic_lab.jobs.training_job import TrainingJob
+from gaic_lab.jobs.trees import TreesJob
 from gaic_lab.jobs.versions import describe_parts, differing_parts
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import check_base, try_adapter
 from gaic_lab.model.corpora import CORPUS_VERSION, LOWERCASE, build_corpus, reads_ids, tokenizer_mends
 from gaic_lab.model.matcher import JOINT_TASKS
 from gaic_lab.model.tokenizer import own_vocabulary, rows_by_frequency
-from gaic_lab.spec.params import Params
+from gaic_lab.spec.params import Params, names_a_trial, nest
 from gaic_lab.spec.recipe import Recipe
-from gaic_lab.spec.settings import SCRATCH, Model, Precision, Tokenising
+from gaic_lab.spec.settings import SCRATCH, Model, Precision, Tokenising, Trees
+from gaic_lab.store.queries import find_study, find_trial
 from gaic_lab.store.sources import aliases, trick_sources
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
@@ -34,7 +37,15 @@ from gaic_lab.training.predict import views_of
 from gaic_lab.training.trick import Trick
 from gaic_lab.tricks.loading import TrickLoader
 
-_REFERENCES: dict[str, type[LexicalJob | ConstantJob]] = {"lexical": LexicalJob, "constant": ConstantJob}
+_INHERITED = {
+    "model.dropout",
+    "finetune.lr",
+    "finetune.batch_size",
+    "pretrain.lr",
+    "pretrain.batch_size",
+    "pretrain.mask_rate",
+}
+"""The settings whose defaults a recipe takes from the trial that its `model.base` names."""
 
 Sources = Mapping[str, str] | None
 """Recorded sources of users' tricks, by the trick's name, to run instead of what the files hold now."""
@@ -61,20 +72,57 @@ class Planner:
         self._bases: dict[Base, Base] = {}
         self._tokenizer_mends = cache(tokenizer_mends)
         self._checked: set[tuple[Model, bool]] = set()
+        self._origins: dict[str, tuple[Params, PretrainJob]] = {}
 
     @classmethod
-    def from_store(cls, workspace: Workspace, study: Study, data_key: str, corpora: Corpora | None = None) -> Self:
-        """A planner for data that the study has run on. It reads neither the study file nor the data files."""
+    def from_store(
+        cls,
+        workspace: Workspace,
+        study: Study,
+        data_key: str,
+        corpora: Corpora | None = None,
+        late: Texts | None = None,
+    ) -> Self:
+        """A planner for data that the study has run on. It reads neither the study file nor the data files.
+
+        Any `late` pairs become the test rows.
+        """
         tricks, artifacts = TrickLoader(workspace.folder_of(study)), workspace.artifacts
-        return cls(workspace, tricks, artifacts.texts(data_key), artifacts.split(data_key), study.folds, corpora)
+        texts = artifacts.texts(data_key)
+        return cls(
+            workspace, tricks, texts.with_test(late) if late else texts, artifacts.split(data_key), study.folds, corpora
+        )
 
     def _parts(self, folds: Collection[int]) -> dict[int, FoldRows]:
         return {fold: part for fold, part in self._every_part.items() if fold in folds}
 
     def recipe(self, params: Params, sources: Sources = None) -> Recipe[Trick]:
+        if names_a_trial(base := params.get("model.base")):  # Its rates are those that suit that trial's model.
+            params = {key: value for key, value in self._origin(str(base))[0].items() if key in _INHERITED} | params
         return Recipe.parse(params, self._tricks.table(params, sources))
 
+    def _origin(self, name: str) -> tuple[Params, PretrainJob]:
+        """The recipe and the pretraining of the trial that a `model.base` names as `STUDY:N`."""
+        if name not in self._origins:
+            with faults_in(f"model.base = {name!r}"):
+                trial = find_trial(self.workspace, find_study(self.workspace, name.partition(":")[0]), name)
+                planner = Planner.from_store(self.workspace, trial.study, trial.data_key, self.corpora)
+                start = planner.replan(trial).jobs[0].starts_from if trial.has_recipe else None
+                if not isinstance(start, PretrainJob):
+                    raise InputError("that trial has no pretraining")
+            self._origins[name] = trial.params, start
+        return self._origins[name]
+
+    def _resolved(self, model: Model) -> tuple[Model, PretrainJob | None]:
+        """The model itself or, for `STUDY:N`, that trial's, with the pretraining to start from."""
+        if not names_a_trial(model.base):
+            return model, None
+        start = self._origin(model.base)[1]
+        return start.model.model_copy(update={"dropout": model.dropout}), start
+
     def base(self, model: Model) -> Base | None:
+        if start := self._resolved(model)[1]:
+            return start.base
         if model.base == SCRATCH:
             return None
         base = Base.locate(self._tricks.folder, model.base, model.counts, model.corpus)
@@ -127,15 +175,33 @@ class Planner:
             raise InputError(f"it ran with another version of {parts}")
         return plan
 
-    def reference(self, name: str, settings: Tokenising, more: Collection[int] = ()) -> Plan:
-        """The plan of the `lexical` or the `constant` reference, on the folds that are run and any `more`.
-
-        Of the settings, it heeds only `tokens`.
-        """
+    def reference(self, name: str, settings: Tokenising, params: Params, more: Collection[int] = ()) -> Plan:
+        """The plan of a reference, on the folds that are run and any `more`. Only the trees have `params`."""
         parts = self._parts({*self.parts, *more})
-        corpus, kind = self.corpus_key(Tokenising(tokens=settings.tokens), None), _REFERENCES[name]
-        folds: dict[int, dict[int, Job]] = {fold: {0: kind(corpus, part)} for fold, part in parts.items()}
-        return Plan({}, None, [0], "", digest([jobs[0].key for jobs in folds.values()]), folds)
+        folds = {fold: {0: self._reference_job(name, settings, params, part)} for fold, part in parts.items()}
+        return Plan(params, None, [0], "", digest([jobs[0].key for jobs in folds.values()]), folds)
+
+    def _reference_job(self, name: str, settings: Tokenising, params: Params, part: FoldRows) -> Job:
+        corpus = self.corpus_key(Tokenising(tokens=settings.tokens), None)
+        if name != "trees":
+            return (LexicalJob if name == "lexical" else ConstantJob)(corpus, part)
+        trees, similarity = Trees.parse(nest(params)["trees"], "trees"), None
+        if trees.encoder:
+            with faults_in("trees.encoder"):
+                encoder = self.base(Model(base=trees.encoder))
+                if encoder is None or reads_ids(self.texts, settings, encoder):
+                    raise InputError("it takes a pretrained model, and plain text")
+                similarity = SimilarityJob(self.corpus_key(Tokenising(tokens=settings.tokens), encoder), encoder)
+        return TreesJob(corpus, part, trees, similarity)
+
+    def refit(self, trial: Trial, settings: Tokenising) -> list[Job]:
+        """For each of a stored trial's seeds, its job on every labelled row. `settings` are its study's."""
+        part = refit_rows(self.texts, self.split)
+        if not trial.has_recipe:
+            return [self._reference_job(trial.name, settings, trial.params, part)]
+        plan = self.replan(trial)  # The trial's score stands only for the code that it ran with.
+        recipes = self._recipes(trial.params, trial.teacher or {}, trick_sources(self.workspace, trial))
+        return [self._fold_job(*recipes, part, seed, cast(Precision, plan.precision)) for seed in trial.seeds]
 
     def _recipes(self, params: Params, teacher: Params, sources: Sources) -> tuple[Recipe[Trick], Recipe[Trick] | None]:
         """The recipe, and its teacher's if one of its tricks asks for a teacher."""
@@ -150,11 +216,12 @@ class Planner:
         self, recipe: Recipe[Trick], teacher: Recipe[Trick] | None, part: FoldRows, seed: int, precision: Precision
     ) -> Job:
         def untaught(of: Recipe[Trick]) -> FoldJob:
-            base = self.base(of.model)
-            model = self.corpus_key(of.tokenising, base), of.tokenising, of.model, base
+            base, (settings, start) = self.base(of.model), self._resolved(of.model)
+            model = self.corpus_key(of.tokenising, base), of.tokenising, settings, base
             run = seed, precision, self._aliases
-            pretraining = PretrainJob(*model, of.pretrain, of.pretrain_tricks, *run) if of.pretrain.epochs else None
-            return FoldJob(*model, of.finetune, of.tricks, *run, part, pretraining)
+            if of.pretrain.epochs:
+                start = PretrainJob(*model, of.pretrain, of.pretrain_tricks, *run, start)
+            return FoldJob(*model, of.finetune, of.tricks, *run, part, start)
 
         teachers: dict[str, Job] = {}
         for trick in recipe.tricks.values():
@@ -179,7 +246,7 @@ class Planner:
 
     def check(self, recipe: Recipe[Trick]) -> None:
         """Refuse, before any training, a recipe that could not run on this data."""
-        model, base, task = recipe.model, self.base(recipe.model), self.split.task
+        model, base, task = self._resolved(recipe.model)[0], self.base(recipe.model), self.split.task
         ids = reads_ids(self.texts, recipe.tokenising, base)
         if recipe.finetune.objective == "joint" and task.name not in JOINT_TASKS:
             raise InputError(f'finetune.objective = "joint" answers no or yes, so it cannot learn a {task.name} task')
@@ -196,6 +263,8 @@ class Planner:
             if trick.needs_layers and base and not base.is_packed:
                 raise InputError(f"tricks.{name} needs an encoder of BERT's kin; {model.base} is {base.architecture}")
         views_of(recipe.tricks)
+        if (frozen := recipe.finetune.frozen) and frozen > (depth := model.layers or (base and base.depth) or frozen):
+            raise InputError(f"finetune.frozen = {frozen}, but the model has only {depth} layers")
         if base is None or (model, ids) in self._checked:
             return
         if not ids and (model.embeddings or model.counts or model.corpus):

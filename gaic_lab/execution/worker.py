@@ -33,6 +33,11 @@ class Assignment:
     """The precision for a job that was planned at half precision."""
     device: str = "auto"
     threads: int | None = None
+    needs_test: bool = True
+
+
+class _StoppedError(Exception):
+    """The coordinator no longer wants the job."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +73,7 @@ def _run_once(assignment: Assignment) -> None:
     import torch
     from filelock import FileLock
 
+    from gaic_lab.data.result import Result
     from gaic_lab.jobs.job import JobContext
     from gaic_lab.model.device import work_seconds
     from gaic_lab.model.hardware import device_names, take_up
@@ -78,21 +84,32 @@ def _run_once(assignment: Assignment) -> None:
     artifacts, key = Artifacts(assignment.folder), assignment.job.key
     # Another study may want the same job at the same moment: one runs it, and the other finds it done.
     with FileLock(artifacts.path("locks", key)):
-        has_result = artifacts.is_whole("results", key)
-        if has_result and (not assignment.needs_weights or artifacts.is_whole("weights", key)):
+        has_result, has_weights = artifacts.is_whole("results", key), artifacts.is_whole("weights", key)
+        lacks_test = assignment.needs_test and not artifacts.is_whole("test", key)
+        if has_result and not lacks_test and (has_weights or not assignment.needs_weights):
             return
         device = device_names(assignment.device)[0]
         take_up(device, assignment.threads)
-        progress, checkpoint = artifacts.path("progress", key), artifacts.path("checkpoints", key)
-        watch = Watch(lambda step, steps: post(progress, step / steps), checkpoint, assignment.checkpoint_seconds)
-        began = work_seconds(device)
+        progress, checkpoint, stop = (artifacts.path(kind, key) for kind in ("progress", "checkpoints", "stops"))
+        stop.unlink(missing_ok=True)
+
+        def report(step: int, steps: int) -> None:
+            if stop.exists():
+                raise _StoppedError
+            post(progress, step / steps)
+
+        watch = Watch(report, checkpoint, assignment.checkpoint_seconds)
+        how = assignment.graphs, watch, assignment.precision, torch.get_num_threads(), lacks_test
+        job, context, began = assignment.job, JobContext(artifacts, device, *how), work_seconds(device)
         try:
-            result = assignment.job.run(JobContext(artifacts, device, assignment.graphs, watch, assignment.precision))
+            result = Result(test=job.predict_test(context)) if has_result and has_weights else job.run(context)
         finally:
             progress.unlink(missing_ok=True)
         if device != "cpu":
             torch.cuda.empty_cache()
-        if not has_result:  # Predictions that have been scored stay, even if a GPU retrains their weights a little off.
+        if has_result:  # Predictions that have been scored stay, even if a GPU retrains their weights a little off.
+            result = replace(artifacts.result(key), test=result.test, has_test=True)
+        if lacks_test or not has_result:
             artifacts.save_result(key, replace(result, seconds=result.seconds + work_seconds(device) - began))
         checkpoint.unlink(missing_ok=True)
 
@@ -105,7 +122,7 @@ def _failure(error: Exception) -> Failure:
     log, message = "".join(traceback.format_exception(error)), str(error).strip().partition("\n")[0]
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return Failure("disk", str(error.strerror), log)
-    if isinstance(error, LostArtifactError | FileNotFoundError | SafetensorError):
+    if isinstance(error, LostArtifactError | FileNotFoundError | SafetensorError | _StoppedError):
         return Failure("lost", message, log)
     if isinstance(error, DivergedError):
         return Failure("recipe", message, log)

@@ -22,23 +22,23 @@ SWAPPED: View = [1, 0]
 _BATCH_TOKENS = {"cpu": 2048, "cuda": 32768}
 
 
+def like_lengths(lengths: Ints, device: Device) -> list[Ints]:
+    """The numbers of sequences of these lengths, in batches. Sorted by length, a batch fills its grid exactly."""
+    order = np.argsort(lengths, kind="stable")
+    batch_of = np.cumsum(lengths[order]) // _BATCH_TOKENS[device.kind]
+    return np.split(order, np.flatnonzero(np.diff(batch_of)) + 1)
+
+
 def score_pairs(model: Matcher, device: Device, corpus: Corpus, pairs: Ints, views: Sequence[View]) -> Outputs:
     """The task's outputs for each pair, averaged over its views."""
     if not len(pairs):
         return np.empty((0, *model.task.shape), dtype=np.float32)
     viewed = np.concatenate([pairs[:, view] for view in views])
-    # Sorted by length, a batch fills its grid exactly.
-    lengths = corpus.pair_lengths(viewed)
-    order = np.argsort(lengths, kind="stable")
-    batch_of = np.cumsum(lengths[order]) // _BATCH_TOKENS[device.kind]
-    pack = Packer(corpus.vocabulary)
+    batches, pack = like_lengths(corpus.pair_lengths(viewed), device), Packer(corpus.vocabulary)
     with torch.no_grad(), without_dropout(model), device.autocast():
-        parts = [
-            model(device.put(pack(corpus.join(viewed[rows])))).pairs
-            for rows in np.split(order, np.flatnonzero(np.diff(batch_of)) + 1)
-        ]
+        parts = [model(device.put(pack(corpus.join(viewed[rows])))).pairs for rows in batches]
     scores = np.empty((len(viewed), *model.task.shape), dtype=np.float32)
-    scores[order] = torch.cat(parts).cpu().numpy()
+    scores[np.concatenate(batches)] = torch.cat(parts).cpu().numpy()
     if not np.isfinite(scores).all():
         raise DivergedError(f"the model's predictions are NaN or infinite; {device.advice}")
     return scores.reshape(-1, len(pairs), *model.task.shape).mean(axis=0)

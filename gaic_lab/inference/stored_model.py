@@ -15,7 +15,7 @@ from torch import Tensor
 
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.texts import Texts
-from gaic_lab.data.vocabulary import Vocabulary
+from gaic_lab.data.vocabulary import SPECIAL_TOKENS, Vocabulary
 from gaic_lab.errors import InputError, RunError
 from gaic_lab.hashing import digest
 from gaic_lab.inference.scoring import View
@@ -27,7 +27,7 @@ from gaic_lab.model.encoder import PackedEncoder
 from gaic_lab.model.matcher import Matcher
 from gaic_lab.model.tensor_file import save_tensors
 from gaic_lab.model.tokenizer import TokenizerFiles, encode
-from gaic_lab.model.used_words import WordSource
+from gaic_lab.model.used_words import WordSource, words_name
 from gaic_lab.spec.settings import Tokenising
 from gaic_lab.tasks.choice import restore_task
 from gaic_lab.tasks.task import Task
@@ -118,10 +118,11 @@ def read_description(path: Path) -> ModelDescription:
         raise DamagedModelError(path, "its description is damaged") from None
 
 
-def load_weights(model: Matcher, path: Path, *, new_heads: bool = False) -> None:
+def load_weights(model: Matcher, path: Path, *, new_heads: bool = False, vocabulary: Vocabulary | None = None) -> None:
     """Load the file's weights into `model`. A weight that is missing, left over or misshapen is an error.
 
-    With `new_heads`, the file is a pretraining's: the pair head stays new, and an unused MLM head is left out.
+    With `new_heads`, the file is a pretraining's: the pair head stays new, and an unused MLM head is left out. Given
+    the model's `vocabulary`, that pretraining was on other pairs.
     """
     stored = {name: tensor for name, tensor in load_file(path).items() if not name.startswith("gaic-lab/")}
     if isinstance(model.encoder, PackedEncoder) and any(name.startswith(_ADAPTED) for name in stored):
@@ -130,12 +131,33 @@ def load_weights(model: Matcher, path: Path, *, new_heads: bool = False) -> None
     if new_heads:
         stored = {name: tensor for name, tensor in stored.items() if name in own or not name.startswith("token_head.")}
         stored |= {name: tensor for name, tensor in own.items() if name.startswith("pair_head.")}
+    if vocabulary is not None:
+        stored |= _carried_over(stored, model, path, vocabulary)
     for name in [*own, *stored]:
         if name not in stored or name not in own:
             raise DamagedModelError(path, f"the weight {name} is {'missing' if name in own else 'unknown'}")
         if stored[name].shape != own[name].shape:
             raise DamagedModelError(path, f"{name} has shape {tuple(stored[name].shape)}, not {tuple(own[name].shape)}")
     model.load_state_dict(stored)
+
+
+def _carried_over(stored: dict[str, Tensor], model: Matcher, path: Path, vocabulary: Vocabulary) -> dict[str, Tensor]:
+    """The tables that follow the data, at the model's sizes. A new word or position keeps the model's own row."""
+    before, own = read_description(path).vocabulary if is_stored_model(path) else None, model.state_dict()
+    if before is None or bool(before.words) != bool(vocabulary.words):
+        raise InputError("the trial that model.base names reads text in another way than this study does")
+    known, special = {word: row for row, word in enumerate(before.words[: before.size])}, len(SPECIAL_TOKENS)
+    words = {row: known[word] for row, word in enumerate(vocabulary.words[: vocabulary.size]) if word in known}
+    words |= {row: row for row in range(special)}
+    tables = {}
+    if vocabulary.words:
+        tables = dict.fromkeys((words_name(model, own), "token_head.bias"), words)
+    if (name := "encoder.position_embeddings.weight") in own:
+        tables[name] = {row: row for row in range(min(len(own[name]), len(stored[name])))}
+    carried = {name: own[name].clone() for name in own if name in tables}
+    for name, table in carried.items():
+        table[list(tables[name])] = stored[name][list(tables[name].values())]
+    return carried
 
 
 def _packed(stored: dict[str, Tensor], encoder: PackedEncoder, path: Path) -> dict[str, Tensor]:

@@ -6,11 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from gaic_lab.arrays import Ints
+from gaic_lab.arrays import Ints, Outputs
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import seed_of
+from gaic_lab.inference.predictor import Predictor
 from gaic_lab.jobs.job import Job, JobContext
 from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.training_job import TrainingJob
@@ -75,9 +76,14 @@ class FoldJob(TrainingJob):
         storage, part = context.storage, self.part
         corpus = storage.corpus(self.corpus)
         # Each fold has a seed of its own, so that the spread between folds shows the training noise.
-        start = storage.weights_path(self.pretraining.key) if self.pretraining else None
-        run = self.begin(context, corpus, seed_of(self.seed, part.train), start)
+        run = self.begin(context, corpus, seed_of(self.seed, part.train), self.starts_from)
         run.fold = part
         run.upstream = {name: storage.result(job.key) for name, job in self.teachers.items()}
-        test = corpus.test[:0] if self.inner else corpus.test
-        return self.fit(context, run, corpus.pairs[part.valid], test, keep=not self.inner)
+        later = bool(corpus.test_rows) and not (self.inner or context.predicts_test)
+        test = corpus.test[:0] if self.inner or later else corpus.test
+        return replace(self.fit(context, run, corpus.pairs[part.valid], test, keep=not self.inner), has_test=not later)
+
+    def predict_test(self, context: JobContext) -> Outputs:
+        corpus = context.storage.corpus(self.corpus)
+        predictor = Predictor(context.storage.weights_path(self.key), context.device_for(self.precision))
+        return predictor.outputs(corpus, corpus.test)

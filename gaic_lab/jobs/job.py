@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
+from gaic_lab.arrays import Outputs
 from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import digest
@@ -36,6 +37,9 @@ class JobContext:
     watch: Watch = field(default_factory=Watch)
     precision: Precision | None = None
     """The precision that this run works at, for a job that was planned at half precision on other hardware."""
+    threads: int = 1
+    predicts_test: bool = True
+    """Whether the test rows are wanted now. A job that stores its model may leave them for later."""
 
     def device_for(self, precision: Precision, *, graphs: bool = False) -> Device:
         return Device(self.device, usable_precision(precision, self.precision or precision), graphs)
@@ -57,6 +61,10 @@ class Job(ABC):
     @abstractmethod
     def run(self, context: JobContext) -> Result:
         """Compute the result, whose `seconds` are those that earlier, interrupted attempts had spent."""
+
+    def predict_test(self, context: JobContext) -> Outputs:
+        """The outputs for the test rows, from the stored model of a job that left them for later."""
+        raise NotImplementedError
 
     @property
     @abstractmethod

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from gaic_lab.data.result import Result
-from gaic_lab.jobs.job import JobContext
+from gaic_lab.jobs.job import Job, JobContext
 from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.spec.settings import Pretrain
 
@@ -14,6 +14,12 @@ class PretrainJob(TrainingJob):
 
     kind = "PretrainJob"
     stage: Pretrain
+    earlier: "PretrainJob | None" = None
+    """The pretraining that this one continues."""
+
+    @property
+    def starts_from(self) -> Job | None:
+        return self.earlier
 
     @property
     def title(self) -> str:
@@ -21,5 +27,5 @@ class PretrainJob(TrainingJob):
 
     def run(self, context: JobContext) -> Result:
         corpus = context.storage.corpus(self.corpus)
-        run = self.begin(context, corpus, self.seed)
+        run = self.begin(context, corpus, self.seed, self.earlier)
         return self.fit(context, run, corpus.pairs[:0], corpus.pairs[:0], keep=True)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -120,20 +119,25 @@ class TrainingJob(Job):
         """The pairs whose labels it does not have."""
         return corpus.pairs
 
-    def begin(self, context: JobContext, corpus: Corpus, seed: int, start: Path | None = None) -> Run:
-        """A run before its first step, of a new model or of the pretrained one in the file `start`."""
+    def begin(self, context: JobContext, corpus: Corpus, seed: int, start: Job | None = None) -> Run:
+        """A run before its first step, of a new model or of the one that the job `start` has pretrained."""
         device = context.device_for(self.precision, graphs=context.graphs)
         device.seed(seed)
         pooling = getattr(self.stage, "pooling", "cls")
         model = build_model(self.model, self.base, corpus, self.objective, pooling, self.task)
         if start:
-            load_weights(model, start, new_heads=True)
+            path = context.storage.weights_path(start.key)
+            load_weights(
+                model, path, new_heads=True, vocabulary=corpus.vocabulary if start.corpus != self.corpus else None
+            )
         # A user's trick may bring in tokens that no pair has.
         is_closed = self.objective == "classify" and not any(trick.file_version for trick in self.tricks.values())
         if is_closed and self.base and not corpus.vocabulary.words and words_name(model, self.base.weight_names):
             keep_only(model, used_tokens(corpus))
         else:  # The table may still lie in its checkpoint's file.
             model.set_words(model.encoder.words.weight.detach().clone())
+        if frozen := getattr(self.stage, "frozen", None):  # A table for our own vocabulary may never have been trained.
+            model.freeze(frozen, words=bool(start) or not corpus.vocabulary.words)
         return Run(model.to(context.device), corpus, self.stage, seed, device, unlabelled=self.other_pairs(corpus))
 
     def fit(self, context: JobContext, run: Run, valid: Ints, test: Ints, *, keep: bool) -> Result:

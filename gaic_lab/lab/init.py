@@ -2,49 +2,30 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gaic_lab.data.order import why_order_may_matter
 from gaic_lab.data.study_files import StudyData
+from gaic_lab.display import duration
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options, Reporter
-from gaic_lab.execution.pace import Pace, measure_pace
+from gaic_lab.execution.pace import Machine, Pace
 from gaic_lab.execution.planner import Planner
-from gaic_lab.execution.pools import LocalPool
-from gaic_lab.execution.workload import Workload
 from gaic_lab.files import write_text
 from gaic_lab.lab.inputs import read_data
-from gaic_lab.lab.study_template import study_text
+from gaic_lab.lab.study_template import SPLITS, StudyTemplate
 from gaic_lab.lab.text_checks import check_text
+from gaic_lab.portfolio.choice import Choice, Chooser
+from gaic_lab.portfolio.kind import kind_of
+from gaic_lab.portfolio.recipes import Starter
+from gaic_lab.portfolio.sizing import Contest, Folds, fold_choices
 from gaic_lab.spec.changes import moved, relative
-from gaic_lab.spec.settings import DATA_FILES, SCRATCH, DataSettings, Model, Search
-from gaic_lab.spec.study import Heading, StudyFile, load_outline, load_study
+from gaic_lab.spec.settings import DATA_FILES, DataSettings, Search
+from gaic_lab.spec.study import Heading, load_outline, load_study
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.training.trick import Trick
 from gaic_lab.tricks.loading import BUILT_IN, TrickLoader
-
-_PRETRAINING_SHARE = 0.2
-_EPOCHS = (1, 2, 3, 5, 8, 10, 15, 20, 30)
-_MOST_TRIALS = 40
-# What a trial of the search costs in plain trials: half of its tricks are on, and each adds a pass or more rows.
-# Half of the trials also predict both orders.
-_MEAN_TRICK_COST = 3.0
-_PRUNED_SHARE = 0.6
-_OPENING = 8
-
-
-@dataclass(frozen=True)
-class StudySize:
-    """The size of a study, and the seconds that it should take."""
-
-    hidden: int = 128
-    layers: int = 2
-    pretrain_epochs: int = 1
-    epochs: int = 3
-    trials: int = 1
-    seconds: float = 0
 
 
 def init_study(
@@ -53,64 +34,66 @@ def init_study(
     data: Mapping[str, Any],
     options: Options,
     *,
-    base: str,
+    base: str | None,
     metric: str | None,
     minutes: float,
-) -> tuple[Path, StudySize]:
-    """Write `studies/NAME.toml`. `data` is its table of that name, with paths from the workspace's folder."""
-    path = workspace.studies / f"{Heading.parse({'name': name}, '').name}.toml"
+) -> Path:
+    """Write `studies/NAME.toml`. `data` is its table of that name, with paths from the workspace's folder.
+
+    With no `base`, the portfolio chooses one.
+    """
+    path, reporter = workspace.studies / f"{Heading.parse({'name': name}, '').name}.toml", options.reporter
     if path.exists():
         raise InputError(f"{workspace.shorten(path)} exists; choose another name, or remove it")
     path.parent.mkdir(parents=True, exist_ok=True)
-    table = _data_table(data, workspace.root, path.parent)
-    Search.parse({"metric": metric}, "search")
-    base = moved({"model.base": base}, workspace.root, path.parent)["model.base"]
-    size, tricks = StudySize(), TrickLoader(path.parent)
-    outline = load_outline(path, study_text(name, table, base, metric, vars(size)))
+    Search.parse({"metric": metric, "minutes": minutes}, "search")
+    template = StudyTemplate(name, _data_table(data, workspace.root, path.parent), metric, minutes)
+    base = base and moved({"model.base": base}, workspace.root, path.parent)["model.base"]
+    outline = load_outline(path, template.outline())
     try:
-        read = read_data(outline, options.reporter)
+        read = read_data(outline, reporter)
     except InputError as error:  # The user has named the files from the workspace, and not from studies/.
         raise InputError(str(error).replace(f"{path.parent / '..'}{os.sep}", "")) from None
-    unfit, dataset = _unfit_tricks(read, options.reporter), read.dataset
-    planner = Planner(workspace, tricks, dataset.texts, dataset.split, outline.data.only_folds or ())
-    pretrained = planner.base(Model.parse({"base": base}, "model"))
-    no_dropout = pretrained is not None and pretrained.dropout == 0
+    template = replace(template, metric=read.metric.name, unfit=_unfit_tricks(read, reporter))
+    texts, split, tricks = read.dataset.texts, read.dataset.split, TrickLoader(path.parent)
+    planner, machine = Planner(workspace, tricks, texts, split, outline.data.only_folds or ()), Machine(options.device)
+    choices = _fold_choices(planner, own=bool(SPLITS & set(template.data)))
+    contest = Contest(choices, len(texts.pairs), texts.test_rows, 60 * minutes, machine.workers, machine.shares_cores)
 
-    def study(size: StudySize) -> StudyFile[Trick]:
-        text = study_text(name, table, base, read.metric.name, vars(size), unfit, no_dropout=no_dropout)
-        return load_study(path, tricks.table, text)
+    def measure(starter: Starter) -> Pace:
+        params = load_study(path, tricks.table, template.text(starter)).start or {}
+        planner.check(planner.recipe(params))
+        return machine.pace(planner, params, contest.choices_for(starter)[-1].run)
 
-    file = study(size)
-    planner.check(planner.recipe(file.space.near_start({})))
-    check_text(planner, file.probes(), options.reporter, stop=False)
-    workload = Workload.of(planner, file.probes(), _OPENING * len(planner.parts))
-    pool = LocalPool(options, workload)
-    if not pool.shares_cores:  # A GPU's step takes as long for a small model as for a middling one.
-        size = replace(size, hidden=384, layers=6)
-    pace = measure_pace(planner, study(size).space.near_start({}), pool, options.device)
-    # Longer fine-tuning from scratch is worth having only if the opening trials still fit.
-    lengths = (5, 3) if base == SCRATCH else (3,)
-    fits = [_fit(replace(size, epochs=epochs), planner, pace, pool.size, 60 * minutes) for epochs in lengths]
-    size = next((fit for fit in fits if fit.trials >= _OPENING), fits[-1])
-    write_text(path, study(size).text)
-    return path, size
+    kind = kind_of(texts, split.task, ids=outline.data.tokens == "ids" if outline.data.tokens else texts.are_ids)
+    choice = Chooser(planner, kind, contest, machine.speed(), measure, reporter).choose(base)
+    file = load_study(path, tricks.table, template.text(choice.starter, choice.size, choice.encoder))
+    check_text(planner, file.probes(), reporter, stop=False)
+    write_text(path, file.text)
+    _describe(choice, contest, reporter)
+    return path
 
 
-def _fit(size: StudySize, planner: Planner, pace: Pace, workers: int, budget: float) -> StudySize:
-    texts, part = planner.texts, next(iter(planner.parts.values()))
-    epoch = len(texts.pairs) * pace.pretrain
-    epochs = max((n for n in _EPOCHS if n * epoch <= _PRETRAINING_SHARE * budget), default=1) if epoch else 0
-    training = size.epochs * len(part.train) * pace.finetune
-    predicting = (size.epochs * len(part.valid) + texts.test_rows) * pace.predict
+def _fold_choices(planner: Planner, *, own: bool) -> list[Folds]:
+    """The folds that could be run. Those that are the user's `own` are all run."""
+    part, rows = next(iter(planner.parts.values())), len(planner.split.labels)
+    if own:
+        return [Folds(len(planner.parts), len(planner.parts), len(part.train), len(part.valid))]
+    return fold_choices(rows, planner.texts.train_rows - rows)
 
-    def seconds(trials: int) -> float:
-        searched = min(trials, _OPENING) - 1 + _PRUNED_SHARE * max(0, trials - _OPENING)
-        inner_folds = 2 * training * (trials > 1)
-        folds = training + predicting + inner_folds + searched * (_MEAN_TRICK_COST * training + 1.5 * predicting)
-        return epochs * epoch + folds * len(planner.parts) / min(workers, trials * len(planner.parts))
 
-    trials = max((n for n in range(1, _MOST_TRIALS + 1) if seconds(n) <= budget), default=1)
-    return replace(size, pretrain_epochs=epochs, trials=trials, seconds=seconds(trials))
+def _describe(choice: Choice, contest: Contest, reporter: Reporter) -> None:
+    size, starter = choice.size, choice.starter
+    model = f"a {starter.layers}×{starter.hidden} model" if starter.base == "scratch" else starter.base
+    folds = f"{size.folds.run} of {size.folds.of} folds" if size.folds.run < size.folds.of else "every fold"
+    also = f", over {choice.encoder}" if choice.encoder else ""
+    reporter.say(f"First come the trees{also}; then {model}, for {size.epochs:g} epoch(s) on {folds}.")
+    if size.seconds > contest.seconds:
+        reporter.warn(
+            f"That takes about {duration(size.seconds)} here, more than one run. A run goes on from the last."
+        )
+    else:
+        reporter.say(f"That takes about {duration(size.seconds)} here. The search for tricks has the rest of the time.")
 
 
 def _data_table(data: Mapping[str, Any], root: Path, folder: Path) -> dict[str, Any]:

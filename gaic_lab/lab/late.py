@@ -27,7 +27,7 @@ from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.lab.inputs import stored_outline
 from gaic_lab.lab.models import NeededModels
 from gaic_lab.model.device import usable_precision
-from gaic_lab.spec.settings import Precision, ReadingSettings
+from gaic_lab.spec.settings import Precision, ReadingSettings, Tokenising
 from gaic_lab.store.edits import disown
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
@@ -61,39 +61,64 @@ def read_late(workspace: Workspace, study: Study, late: LateFile, reporter: Repo
     return test, layout
 
 
-def score_late(workspace: Workspace, trials: list[Trial], path: Path, test: Pairs, options: Options) -> list[Floats]:
-    """Each trial's predictions for the pairs of the file at `path`, as the mean of its folds' models."""
-    needed, texts = NeededModels(workspace), Texts.gather([], test)
+def score_late(
+    workspace: Workspace, trials: list[Trial], path: Path, test: Pairs, options: Options, *, refit: bool = False
+) -> list[Floats]:
+    """Each trial's predictions for the pairs of the file at `path`: the mean of its folds' models, or of its refits."""
+    needed, texts = NeededModels(workspace, refit=refit), Texts.gather([], test)
+    models = {trial.id: [result.job for result in trial.fold_results] for trial in trials}
     for trial in trials:
-        needed.add(trial, [result.job for result in trial.fold_results])
+        if refit and trial.has_recipe:
+            models[trial.id] = needed.add_refit(trial, weights=True)
+        else:
+            needed.add(trial, models[trial.id])
     with needed.ready(options) as dispatcher:
-        jobs = [
-            _model_jobs(workspace, needed.corpora, trial, texts, dispatcher.precision)
-            if trial.has_recipe
-            else _reference_jobs(workspace, needed.corpora, trial, texts)
-            for trial in trials
-        ]
-        readers = {own[0].corpus: trial for trial, own in zip(trials, jobs, strict=True) if trial.origin != "constant"}
-        for corpus, trial in readers.items():
-            _check_text(workspace, trial, path, needed.corpora[corpus], options.reporter)
+        jobs, readers = [], {}
+        for trial in trials:
+            if trial.has_recipe:
+                precision = usable_precision(cast(Precision, trial.precision), dispatcher.precision)
+                jobs.append([_score_job(workspace, needed.corpora, key, texts, precision) for key in models[trial.id]])
+                readers[jobs[-1][0].corpus] = trial
+            else:
+                jobs.append(_reference_jobs(workspace, needed.corpora, trial, texts, refit))
+                readers |= {} if trial.origin == "constant" else {"references": trial}
+        for key, trial in readers.items():
+            if trial.has_recipe:
+                reading = _model_reading(workspace, trial, models[trial.id][0], needed.corpora[key])
+            else:
+                reading = _reference_reading(workspace, needed.corpora, trial, texts)
+            _check_text(trial, path, *reading, options.reporter)
         with workspace.session() as session:  # No trial names these predictions: they are a cache.
-            disown(session, (job.key for own in jobs for job in own))
+            disown(session, (key for own in jobs for job in own for key in job.lineage()))
         titles = (f"scoring with trial {trial.name}" for trial in trials)
         dispatcher.finish([JobRequest(job, title) for own, title in zip(jobs, titles, strict=True) for job in own])
     return [mean_prediction(workspace.artifacts, trials[0].study.task, [job.key for job in own]) for own in jobs]
 
 
-def _check_text(workspace: Workspace, trial: Trial, path: Path, corpus: Corpus, reporter: Reporter) -> None:
+def _model_reading(workspace: Workspace, trial: Trial, model: str, late: Corpus) -> tuple[Corpus, TextLoss, int]:
+    """The late pairs as a model reads them, what it lost of its train rows, and the length that it trained on."""
+    description = read_description(workspace.artifacts.weights_path(model))
+    if description.other_words:  # A base that cannot be had is named before any work.
+        description.other_words.table()
+    trained = description.tokenise(workspace.artifacts.texts(trial.data_key).train_sample())
+    return late, TextLoss.of(trained, trained.pairs), description.trained_length
+
+
+def _reference_reading(
+    workspace: Workspace, corpora: Corpora, trial: Trial, late: Texts
+) -> tuple[Corpus, TextLoss, int]:
+    """The same for a reference, which cuts nothing, and has learnt only the words of the study's own pairs."""
+    planner = Planner.from_store(workspace, trial.study, trial.data_key, corpora)
+    settings = Tokenising(tokens=stored_outline(workspace, trial.study).data.tokens)
+    own = replace(corpora[planner.corpus_key(settings, None)], max_length=sys.maxsize)
+    read = Corpus(own.vocabulary, *own.vocabulary.encode(late.sentences), late.pairs, 0, late.test_rows, sys.maxsize)
+    return read, TextLoss.of(own, own.pairs[: own.train_rows]), sys.maxsize
+
+
+def _check_text(
+    trial: Trial, path: Path, corpus: Corpus, usual: TextLoss, trained_length: int, reporter: Reporter
+) -> None:
     """Say how the trial's models read the late text. Where most of it is lost, refuse, unless they trained so."""
-    if trial.has_recipe:
-        description = read_description(workspace.artifacts.weights_path(trial.fold_results[0].job))
-        if description.other_words:  # A base that cannot be had is named before any work.
-            description.other_words.table()
-        trained = description.tokenise(workspace.artifacts.texts(trial.data_key).train_sample())
-        usual, trained_length = TextLoss.of(trained, trained.pairs), description.trained_length
-    else:  # The lexical reference cuts nothing.
-        corpus = replace(corpus, max_length=sys.maxsize)
-        usual, trained_length = TextLoss.of(corpus, corpus.pairs[: corpus.train_rows]), corpus.max_length
     loss = TextLoss.of(corpus, corpus.test)
     if loss.lost > MOST >= usual.lost:
         raise InputError(f"{path}: most of the text would be lost on trial {trial.name}: {loss.describe()}")
@@ -106,21 +131,17 @@ def _check_text(workspace: Workspace, trial: Trial, path: Path, corpus: Corpus, 
         )
 
 
-def _model_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, texts: Texts, local: Precision) -> list[Job]:
-    precision = usable_precision(cast(Precision, trial.precision), local)
-    jobs: list[Job] = []
-    for result in trial.fold_results:
-        description = read_description(workspace.artifacts.weights_path(result.job))
-        corpus = corpora.define(digest(description.reading_key, texts.key), partial(description.tokenise, texts))
-        jobs.append(ScoreJob(corpus, result.job, precision))
-    return jobs
+def _score_job(workspace: Workspace, corpora: Corpora, model: str, texts: Texts, precision: Precision) -> Job:
+    description = read_description(workspace.artifacts.weights_path(model))
+    corpus = corpora.define(digest(description.reading_key, texts.key), partial(description.tokenise, texts))
+    return ScoreJob(corpus, model, precision)
 
 
-def _reference_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, late: Texts) -> list[Job]:
-    """A reference keeps no models. It is fitted again, in seconds, with the late pairs for its test rows."""
-    planner = Planner.from_store(workspace, trial.study, trial.data_key, corpora)
-    by_fold = planner.reference(trial.name, stored_outline(workspace, trial.study).data, trial.folds).folds
-    jobs = [by_fold[fold][0] for fold in trial.folds]
-    own = jobs[0].corpus
-    corpus = corpora.define(digest(own, "with test rows", late.key), lambda: corpora[own].with_test(late))
-    return [replace(job, corpus=corpus) for job in jobs]
+def _reference_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, late: Texts, refit: bool) -> list[Job]:
+    """A reference keeps no models. It is fitted again, with the late pairs for its test rows."""
+    planner = Planner.from_store(workspace, trial.study, trial.data_key, corpora, late)
+    settings = stored_outline(workspace, trial.study).data
+    if refit:
+        return planner.refit(trial, settings)
+    by_fold = planner.reference(trial.name, settings, trial.params, trial.folds).folds
+    return [by_fold[fold][0] for fold in trial.folds]

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from gaic_lab.errors import InputError
+from gaic_lab.errors import InputError, faults_in
 from gaic_lab.execution.corpora import Corpora
 from gaic_lab.execution.dispatcher import Dispatcher, JobRequest, open_dispatcher
 from gaic_lab.execution.options import Options
@@ -11,11 +11,13 @@ from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.workload import Workload
 from gaic_lab.inference.predictor import Predictor
 from gaic_lab.inference.stored_model import read_description, save_model
+from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.lab.browse import TrialName, find_trial
+from gaic_lab.lab.inputs import stored_outline
 from gaic_lab.lab.old_weights import convert_trial
 from gaic_lab.model.device import Device
-from gaic_lab.store.edits import set_pinned
+from gaic_lab.store.edits import disown, set_pinned
 from gaic_lab.store.sources import trick_sources
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
@@ -24,8 +26,8 @@ from gaic_lab.store.workspace import Workspace
 class NeededModels:
     """The stored models that a command needs. All are asked for first, so that any refusal comes before any work."""
 
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+    def __init__(self, workspace: Workspace, *, refit: bool = False) -> None:
+        self._workspace, self._refit = workspace, refit
         self.corpora = Corpora(workspace.artifacts)
         self._planners: dict[tuple[int, str], Planner] = {}
         self._trials: list[Trial] = []
@@ -34,9 +36,12 @@ class NeededModels:
         self._jobs = 0
 
     def obstacle(self, trial: Trial) -> str | None:
-        """Why the trial's fold models cannot all be had, or None if they can. `trial` is loaded in detail."""
+        """Why the trial's fold models, or its refit, cannot be had; None if they can. `trial` is loaded in detail."""
         try:
-            self._retraining(trial, [result.job for result in trial.fold_results])
+            if self._refit:
+                self._refit_jobs(trial)
+            else:
+                self._retraining(trial, [result.job for result in trial.fold_results])
         except InputError as error:
             return str(error)
         return None
@@ -49,14 +54,35 @@ class NeededModels:
             self._trials.append(trial)
             self._to_train += self._retraining(trial, keys)
 
+    def add_refit(self, trial: Trial, *, weights: bool) -> list[str]:
+        """Ask for the trial's recipe to be trained on every labelled row. Returns the keys of those jobs."""
+        jobs = self._refit_jobs(trial)
+        self._jobs += len(jobs)
+        self._trials += [trial] if trial.has_recipe else []
+        self._to_train += [JobRequest(job, f"refit of trial {trial.name}", weights) for job in jobs]
+        with self._workspace.session() as session:  # No trial names a refit: it is a cache.
+            disown(session, (key for job in jobs for key in job.lineage() if key not in trial.jobs))
+        return [job.key for job in jobs]
+
+    def _planner(self, trial: Trial) -> Planner:
+        if (place := (trial.study_id, trial.data_key)) not in self._planners:
+            self._planners[place] = Planner.from_store(self._workspace, trial.study, trial.data_key, self.corpora)
+        return self._planners[place]
+
+    def _refit_jobs(self, trial: Trial) -> list[Job]:
+        with faults_in(f"trial {trial.full_name} cannot be refitted"):
+            if trial.origin == "import":
+                raise InputError("it was imported")
+            jobs = self._planner(trial).refit(trial, stored_outline(self._workspace, trial.study).data)
+        self._examples += [job for job in jobs if isinstance(job, TrainingJob)]
+        return jobs
+
     def _retraining(self, trial: Trial, keys: list[str]) -> list[JobRequest]:
         workspace = self._workspace
         missing = [key for key in keys if trial.has_recipe and not workspace.artifacts.is_whole("weights", key)]
         if not missing:
             return []
-        if (place := (trial.study_id, trial.data_key)) not in self._planners:
-            self._planners[place] = Planner.from_store(workspace, trial.study, trial.data_key, self.corpora)
-        planner = self._planners[place]
+        planner = self._planner(trial)
         try:
             jobs = {key: job for own in planner.replan(trial).jobs for key, job in own.lineage().items()}
         except InputError as error:
@@ -79,7 +105,7 @@ class NeededModels:
         with open_dispatcher(
             artifacts, self.corpora, options, Workload(self._jobs, self._examples, parameters)
         ) as dispatcher:
-            if self._to_train:
+            if self._to_train and not self._refit:
                 options.reporter.say(f"{len(self._to_train)} model(s) were not kept, and are trained again first.")
             dispatcher.finish(self._to_train)
             yield dispatcher

@@ -10,6 +10,7 @@ __all__ = ["RecipeWords", "differing_parts", "version_label"]
 
 _WITHOUT_RECIPE = {
     "lexical": "linear model of 1-2-grams",
+    "trees": "trees over features of the pair",
     "constant": "one answer for every pair",
     "import": "imported",
 }

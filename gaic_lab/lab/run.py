@@ -1,6 +1,6 @@
 """Running a study, or resuming it, which is the same thing."""
 
-import time
+import math
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -12,9 +12,11 @@ from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.pools import head_start
 from gaic_lab.execution.workload import Workload
 from gaic_lab.lab.demo import NOTICE, write_demo
+from gaic_lab.lab.ending import Ending
 from gaic_lab.lab.inputs import earlier_run, input_digests, read_data, register_study
 from gaic_lab.lab.old_weights import convert_study
 from gaic_lab.lab.text_checks import check_text
+from gaic_lab.search.budget import Budget
 from gaic_lab.search.coordinator import Coordinator
 from gaic_lab.search.old_trials import adopt_old_trials, review_old_trials
 from gaic_lab.search.recorder import TrialRecorder
@@ -29,13 +31,21 @@ from gaic_lab.tricks.loading import TrickLoader
 
 
 def run_study(
-    workspace: Workspace, path: Path | None, options: Options, trials: int | None = None, minutes: float | None = None
-) -> Leaderboard:
-    """Run the study in a file, the study of that name or, with no `path`, the demo. Returns its leaderboard.
+    workspace: Workspace,
+    path: Path | None,
+    options: Options,
+    trials: int | None,
+    minutes: float | None,
+    began: float,
+    *,
+    submits: bool,
+) -> tuple[Leaderboard, Ending]:
+    """Run the study in a file, the study of that name or, with no `path`, the demo.
 
-    `trials` and `minutes` stand in for the file's `search.trials` and `search.minutes`.
+    `trials` and `minutes` stand in for the file's `search.trials` and `search.minutes`, which count from when the
+    caller `began`. Returns the leaderboard, and the ending, which writes a submission if the run `submits`.
     """
-    began, reporter = time.monotonic(), options.reporter
+    reporter = options.reporter
     if trials is not None and trials < 1:
         raise InputError(f"--trials {trials}: should be at least 1")
     if minutes is not None and not minutes > 0:
@@ -46,7 +56,9 @@ def run_study(
     tricks = TrickLoader(path.parent)
     file = load_study(path, tricks.table)
     total = (trials or file.search.trials) if file.space.dimensions else 1
-    budget = minutes or file.search.minutes
+    minutes = minutes or file.search.minutes
+    budget = Budget(began, 60 * (minutes or math.inf))
+    ending = Ending(workspace, file.heading.name, reporter, budget, submits, file.search.blend)
 
     # A pretrained base takes seconds to check and to tokenise for.
     is_slow = not options.scheduler and any(recipe.model.base != SCRATCH for recipe in file.probes())
@@ -56,8 +68,8 @@ def run_study(
         dataset = data.dataset
         planner = Planner(workspace, tricks, dataset.texts, dataset.split, file.data.only_folds or ())
         with faults_in(path):
-            teacher = choose_teacher(file, earlier.teacher if earlier else None)
-            recipes = [*file.probes(), file.recipe(teacher)]
+            teacher = choose_teacher(file, planner, earlier.teacher if earlier else None)
+            recipes = [*file.probes(), planner.recipe(teacher)]
             for recipe in recipes:
                 planner.check(recipe)
                 planner.identity(recipe.params, teacher, file.seeds)
@@ -67,7 +79,8 @@ def run_study(
         study = register_study(workspace, file, data, digests, teacher, earlier)
 
         jobs_a_trial = len(planner.parts) * len(file.seeds)
-        workload = Workload.of(planner, recipes, file.space.count(total) * jobs_a_trial)
+        # The trial that a study starts with gets all the cores, however few its folds.
+        workload = Workload.of(planner, recipes, jobs_a_trial * (file.space.count(total) if file.start is None else 1))
         precision = file.heading.precision
         with open_dispatcher(workspace.artifacts, planner.corpora, options, workload, precision) as dispatcher:
             for line in _introduction(study, file.data, dataset, dispatcher):
@@ -95,7 +108,9 @@ def run_study(
                 total=max(file.space.count(total), len(search.trials)),
                 finished=sum(trial.state != "running" for trial in search.trials) - len(search.lacking_folds),
                 admit=search.admit,
-                deadline=began + 60 * (budget or float("inf")),
+                budget=budget,
+                replace=lambda running: search.in_time(running, budget, reporter) if minutes else running,
+                on_whole=ending.update if minutes or file.search.blend else lambda: None,
                 jobs_a_trial=jobs_a_trial,
             ).run()
 
@@ -104,10 +119,10 @@ def run_study(
     if search.used_up:
         reporter.say(f"The space is used up after {len(search.trials)} trial(s).")
     elif not in_time or search.lacking_folds or len(search.trials) < file.space.count(total):
-        reporter.say(f"The {budget:g} minute(s) are up; run the study again to go on from here.")
+        reporter.say(f"The {minutes:g} minute(s) are up; run the study again to go on from here.")
     elif all(trial.state == "failed" for trial in search.trials):
         raise RunError(f"every trial failed, the last with: {search.trials[-1].failure}")
-    return leaderboard(workspace, study.name)
+    return leaderboard(workspace, study.name), ending
 
 
 def _introduction(study: Study, data: DataSettings, dataset: Dataset, dispatcher: Dispatcher) -> list[str]:

@@ -4,30 +4,31 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 
 from gaic_lab.analysis.blend import Method
 from gaic_lab.analysis.predictions import test_predictions
-from gaic_lab.analysis.selection import Selection, can_submit, choose
-from gaic_lab.analysis.submission_log import made_of, submission_record
+from gaic_lab.analysis.selection import Selection, choose
+from gaic_lab.analysis.submission_log import is_refit, made_of, submission_record
+from gaic_lab.arrays import Floats
 from gaic_lab.data.study_files import LateFile
 from gaic_lab.data.submission_file import form_for, places, submission_files
 from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.data.table import Form
-from gaic_lab.errors import InputError, faults_in
-from gaic_lab.execution.options import Options
+from gaic_lab.errors import InputError
+from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.hashing import digest
 from gaic_lab.lab.browse import TrialName
-from gaic_lab.lab.freshness import StudyNow
+from gaic_lab.lab.freshness import EVERY_INPUT, StudyNow
 from gaic_lab.lab.inputs import check_sample
 from gaic_lab.store.outputs import Outputs
 from gaic_lab.store.queries import Leaderboard, find_trial, leaderboard
 from gaic_lab.store.tables import Submission
 from gaic_lab.store.workspace import Workspace
 
-__all__ = ["Method", "Submitted", "late_file", "submit", "submit_best"]
+__all__ = ["Method", "Submitted", "late_file", "submit", "write_submission"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,11 @@ class Submitted:
     selection: Selection
     submission: Submission
     layout: SubmissionFormat
+    is_new: bool
+    """False where the log had the same answers in the same place already."""
+
+    def score_words(self) -> str:
+        return f"{self.board.metric.label} {self.selection.score:.5f}"
 
     def record(self) -> dict[str, Any]:
         return submission_record(self.submission) | {"best_single": self.selection.single_score}
@@ -51,9 +57,21 @@ class Submitted:
         if selection.blend:
             name = self.board.name_of(selection.best_single)
             scored = f"Cross-fitted {label} {selection.score:.5f}; the best single trial, {name}, has {single}."
+        if is_refit(written):
+            scored += " A refit has no score of its own: that is its folds'."
         if self.layout.has_chances and not self.layout.header:
             threshold += f", as the probabilities of {', '.join(self.board.study.task.words)}"
         return [f"Wrote {written.file}: {written.rows:,} rows from {made_of(written)}{threshold}.", scored]
+
+
+class Scored(NamedTuple):
+    """Each member's predictions for a test file, and the format of their submission."""
+
+    predictions: list[Floats]
+    layout: SubmissionFormat
+    late: Path | None = None
+    """The file, if it is not the study's own."""
+    refit: bool = False
 
 
 def late_file(path: Path | None, sample: Path | None, header: bool | None, encoding: str | None) -> LateFile | None:
@@ -73,45 +91,73 @@ def submit(
     *,
     blend: Method | None = None,
     across: bool = False,
-    references: bool = False,
     late: LateFile | None = None,
+    refit: bool = False,
     out: Path | None = None,
     zipped: bool = False,
     force: bool = False,
 ) -> Submitted:
     """Submit the best of `trials` (by default, of all the study's), or their `blend`.
 
-    With `references`, the best may be a reference. Given a `late` file, the stored models score that instead of the
-    study's own test file. `force` lets the submission replace a file that is not ours.
+    Given a `late` file, the stored models score that instead of the
+    study's own test file. With `refit`, the models are trained again on every labelled row. `force` lets the
+    submission replace a file that is not ours.
     """
     board, reporter = leaderboard(workspace, study, across=across), options.reporter
-    named, task = [find_trial(workspace, board.study, name) for name in trials], board.study.task
+    named = [find_trial(workspace, board.study, name) for name in trials]
     outputs = Outputs(workspace, force, [*filter(None, (late.path, late.sample))] if late else [])
     if out:
         outputs.check_place(out)
-    if late is None:
+    if late is None and not refit:
         StudyNow(workspace, board.study).require(["train", "test", "sample_submission"], reporter)
-        selection = choose(workspace, board, named, blend, references=references)
-        layout = workspace.artifacts.submission_format(board.study.format_key or "")
-        predictions = [test_predictions(workspace.artifacts, task, trial) for trial, _ in selection.members]
-    else:
-        from gaic_lab.lab import late as scoring  # Only these two import torch.
-        from gaic_lab.lab.models import NeededModels
+        selection = choose(workspace, board, named, blend)
+        return write_submission(outputs, board, selection, reporter, out=out, zipped=zipped)
 
+    from gaic_lab.lab import late as scoring  # Only these import torch.
+    from gaic_lab.lab.models import NeededModels
+    from gaic_lab.lab.refit import refit_predictions
+
+    if late:
         pairs, layout = scoring.read_late(workspace, board.study, late, reporter)
-        if out:  # A refusal should come before the work.
-            form_for(out, layout.form)
-            for path in places(out, zipped):
-                outputs.check(path)
-        obstacle = NeededModels(workspace).obstacle
-        selection = choose(workspace, board, named, blend, late=True, obstacle=obstacle)
-        predictions = scoring.score_late(workspace, [one for one, _ in selection.members], late.path, pairs, options)
+    else:
+        StudyNow(workspace, board.study).require(EVERY_INPUT, reporter)
+    obstacle = NeededModels(workspace, refit=refit).obstacle
+    selection = choose(workspace, board, named, blend, late=late is not None, obstacle=obstacle)
+    layout = layout if late else workspace.artifacts.submission_format(board.study.format_key or "")
+    if out:  # A refusal should come before the work.
+        form_for(out, layout.form)
+        for path in places(out, zipped):
+            outputs.check(path)
+    members = [trial for trial, _ in selection.members]
+    if late:
+        predictions = scoring.score_late(workspace, members, late.path, pairs, options, refit=refit)
+    else:
+        predictions = refit_predictions(workspace, members, options)
+    scored = Scored(predictions, layout, late.path if late else None, refit)
+    return write_submission(outputs, board, selection, reporter, scored, out=out, zipped=zipped)
 
-    blended, answers, warnings = selection.answers(predictions)
+
+def write_submission(
+    outputs: Outputs,
+    board: Leaderboard,
+    selection: Selection,
+    reporter: Reporter,
+    scored: Scored | None = None,
+    *,
+    out: Path | None = None,
+    zipped: bool = False,
+) -> Submitted:
+    """Write and log the selection's answers: by default, from its folds' predictions for the study's test file."""
+    workspace, task = outputs.workspace, board.study.task
+    if scored is None:
+        predictions = [test_predictions(workspace.artifacts, task, trial) for trial, _ in selection.members]
+        scored = Scored(predictions, workspace.artifacts.submission_format(board.study.format_key or ""))
+    layout, (blended, answers, warnings) = scored.layout, selection.answers(scored.predictions)
 
     content, usual = digest(layout.lines_key, blended if layout.has_chances else answers), layout.form or Form()
     kind = f"blend-{selection.blend.method}" if selection.blend else f"trial-{selection.members[0][0].name}"
-    path = out or workspace.submissions / f"{board.study.name}-{kind}-{content[:6]}{usual.suffix}"
+    name = f"{board.study.name}-{kind}{'-refit' * scored.refit}-{content[:6]}{usual.suffix}"
+    path = out or workspace.submissions / name
     files = submission_files(path, zipped, layout, layout.columns(task, blended, answers))
     outputs.write(files)
     if layout.form and len(layout.fills) > 1 and (own := form_for(path, usual).kind) != usual.kind:
@@ -119,21 +165,14 @@ def submit(
     for warning in (*selection.warnings, *warnings):
         reporter.warn(warning)
     check_sample(layout, task, board.metric, reporter)
-    logged = _log(workspace, selection, list(files)[-1], content, len(answers), late.path if late else None)
-    return Submitted(board, selection, logged, layout)
-
-
-def submit_best(workspace: Workspace, board: Leaderboard, options: Options) -> None:
-    """End a run with the submission of its best trial or reference, if it has a test file and any predictions."""
-    if can_submit(board):
-        with faults_in("the study has run, but `gaic-lab submit` must write its submission"):
-            options.reporter.say(submit(workspace, board.study.name, [], options, references=True).summary()[0])
+    logged, is_new = _log(workspace, selection, list(files)[-1], content, len(answers), scored)
+    return Submitted(board, selection, logged, layout, is_new)
 
 
 def _log(
-    workspace: Workspace, selection: Selection, path: Path, content: str, rows: int, test: Path | None
-) -> Submission:
-    """Enter a submission in the log. The same answers in the same place again only renew their date."""
+    workspace: Workspace, selection: Selection, path: Path, content: str, rows: int, scored: Scored
+) -> tuple[Submission, bool]:
+    """Log a submission, and say if it is new. The same answers in the same place again only renew their date."""
     study = selection.study
     identity: dict[str, Any] = {"study_id": study.id, "file": workspace.shorten(path), "digest": content}
     with workspace.session() as session:
@@ -145,9 +184,9 @@ def _log(
                 Submission(
                     **identity,
                     rows=rows,
-                    late_test=test and workspace.shorten(test),
+                    late_test=scored.late and workspace.shorten(scored.late),
                     method=selection.blend.method if selection.blend else "trial",
-                    members=members,
+                    members=[member | {"refit": True} for member in members] if scored.refit else members,
                     split_key=study.data.split_key,
                     metric_name=study.metric_name,
                     score=selection.score,
@@ -155,4 +194,4 @@ def _log(
                     written=datetime.now(),
                 )
             )
-        return session.scalars(select(Submission).filter_by(**identity).limit(1)).one()
+        return session.scalars(select(Submission).filter_by(**identity).limit(1)).one(), logged is None

@@ -91,6 +91,10 @@ class Base(BaseFiles):
         return self.config.get("num_hidden_layers") or self.config.get("n_layers") or 0
 
     @property
+    def width(self) -> int:
+        return self.config.get("hidden_size", self.config.get("dim", 768))
+
+    @property
     def dropout(self) -> float | None:
         """The dropout on hidden states that it was trained with, if its configuration says."""
         names = ("hidden_dropout_prob", "dropout", "mlp_dropout")

@@ -56,6 +56,13 @@ class BaseFiles:
     def is_local(self) -> bool:
         return Path(self.name).is_absolute()
 
+    @property
+    def is_here(self) -> bool:
+        """Whether it can be read without a download."""
+        with suppress(InputError):
+            return bool(self.find_folder(offline=True))
+        return False
+
     def find_folder(self, *, offline: bool) -> Path:
         """The checkpoint's own folder, or its copy in the hub's cache. Unless `offline`, that copy is downloaded."""
         if self.is_local and Path(self.name).is_dir():

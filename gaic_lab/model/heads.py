@@ -41,6 +41,11 @@ def has_own_heads(base: Base, pooling: str | None, task: Task) -> bool:
     return has_pooler or base.architecture == MODERNBERT or _outputs_from_labels(base, pooling, task) is not None
 
 
+def has_token_head(base: Base) -> bool:
+    """Whether the base comes with its MLM head."""
+    return any(f"{dense}.weight" in base.weight_names for dense, _, _ in TOKEN_HEADS)
+
+
 def _outputs_from_labels(base: Base, pooling: str | None, task: Task) -> Tensor | None:
     """[outputs, labels] the task's outputs in terms of those of the base's classifier, if it has one that fits."""
     config = base.config

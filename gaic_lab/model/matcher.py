@@ -131,6 +131,14 @@ class Matcher(nn.Module):
             tokens = F.linear(self.token_head(hidden[count:]), words, self.token_head.bias)
         return Logits(pairs, tokens, self.task)
 
+    def freeze(self, layers: int, *, words: bool) -> None:
+        """Stop training the lowest layers and the embeddings; the table of word vectors only if `words`."""
+        for name, parameter in self.named_parameters():
+            if parameter is self.encoder.words.weight:
+                parameter.requires_grad_(not words)
+            elif (self.layers_above(name) or 0) > self.encoder.depth - layers:
+                parameter.requires_grad_(False)
+
     def layers_above(self, name: str) -> int | None:
         """How far below the heads the named parameter lies; None for word vectors and marks."""
         if not name.startswith(("encoder.", "marks.")):

@@ -1,7 +1,7 @@
 """Seeing trials through: their folds in order, pruning between them, failures, and the weights to keep."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 
@@ -10,6 +10,8 @@ from gaic_lab.execution.dispatcher import Dispatcher, JobRequest
 from gaic_lab.execution.options import Reporter
 from gaic_lab.execution.plan import Plan
 from gaic_lab.execution.worker import Failure
+from gaic_lab.jobs.job import Job
+from gaic_lab.search.budget import Budget
 from gaic_lab.search.optuna_tables import copy_to_optuna
 from gaic_lab.search.pruning import trails
 from gaic_lab.search.recorder import TrialRecorder
@@ -33,6 +35,8 @@ class RunningTrial:
     plan: Plan
     rivals: Sequence[Trial] = ()
     """The trials that it is pruned against; none for one that runs every fold."""
+    screened: bool = False
+    """Whether it must lead its rivals on its first fold to run the others."""
 
     @property
     def folds_left(self) -> list[int]:
@@ -41,9 +45,12 @@ class RunningTrial:
 
     def requests(self, folds: list[int]) -> Iterator[JobRequest]:
         name = self.trial.name if self.trial.is_reference else f"trial {self.trial.name}"
-        for fold in folds:
+        # The test rows wait until nothing can prune the trial. Then the folds that have run predict them too.
+        is_safe = not self.rivals or len(self.folds_left) <= 1
+        for fold in [*folds, *(self.trial.folds if is_safe else ())]:
             for seed, job in self.plan.folds[fold].items():
-                yield JobRequest(job, f"{name}, fold {fold}" + (f", seed {seed}" if len(self.plan.seeds) > 1 else ""))
+                title = f"{name}, fold {fold}" + (f", seed {seed}" if len(self.plan.seeds) > 1 else "")
+                yield JobRequest(job, title, test=is_safe)
 
 
 @dataclass
@@ -61,7 +68,11 @@ class Coordinator:
     finished: int = 0
     admit: Callable[[bool], RunningTrial | None] = lambda early: None
     """A function that gives a new trial if one may start now. It is told whether a worker is idle."""
-    deadline: float = float("inf")
+    budget: Budget = field(default_factory=Budget)
+    replace: Callable[[RunningTrial], RunningTrial] = lambda running: running
+    """A function that gives the trial itself or, if that cannot end in time, another in its place."""
+    on_whole: Callable[[], None] = lambda: None
+    """Called when a trial or a reference has all its predictions, before any weights are dropped."""
     jobs_a_trial: int = 0
     """The folds times the seeds of a trial that is yet to be admitted."""
     _failures: list[Trial] = field(default_factory=list)
@@ -73,7 +84,8 @@ class Coordinator:
         copied = time.monotonic()
         self._with_weights = kept_weights(self.recorder.workspace, roles=("fold",))
         try:
-            while self._settle() and time.monotonic() < self.deadline:
+            while self._settle() and self.budget.left(grace=any(map(_is_start, self.in_progress))) > 0:
+                self.in_progress = list(map(self.replace, self.in_progress))
                 self.dispatcher.advance(self._requests())
                 live = self._live()
                 post_live(self.recorder.workspace, self.recorder.study, live)
@@ -97,7 +109,7 @@ class Coordinator:
             for running in self.in_progress:
                 self._review(running)
             self.in_progress = [running for running in self.in_progress if running.trial.state == "running"]
-            newcomer = self.admit(early) if time.monotonic() < self.deadline else None
+            newcomer = self.admit(early) if self.budget.left() > 0 else None
             if newcomer is None:
                 return bool(self.in_progress)
             self.in_progress.append(newcomer)
@@ -108,7 +120,8 @@ class Coordinator:
         for running in self.in_progress:
             yield from running.requests(running.folds_left[: 1 if running.rivals else None])
         for running in self.in_progress:
-            yield from running.requests(running.folds_left)
+            if running.trial.folds or not running.screened:
+                yield from running.requests(running.folds_left)
 
     def _review(self, running: RunningTrial) -> None:
         """Score the trial's finished folds, and end it if it is complete, failed or trailing.
@@ -119,10 +132,7 @@ class Coordinator:
         if any(rival.state == "running" for rival in running.rivals):
             return
         for fold in running.folds_left:
-            jobs = plan.folds[fold].values()
-            if missing := [job for job in jobs if not self.dispatcher.has(job)]:
-                if failure := next(filter(None, map(self.dispatcher.failure, missing)), None):
-                    self._fail(running, failure)
+            if not self._has(running, plan.folds[fold].values(), "results"):
                 return
             try:
                 self.recorder.add_fold(trial, plan, fold)
@@ -130,16 +140,22 @@ class Coordinator:
                 self.dispatcher.forget()
                 self.recorder.reopen(trial, plan)
                 return
-            if not running.folds_left:
-                self.recorder.close(trial, "reference" if trial.is_reference else "complete")
-            elif trails(trial, running.rivals, study.task.without_threshold(study.metric)):
+            metric = study.task.without_threshold(study.metric)
+            if running.folds_left and trails(trial, running.rivals, metric, screening=running.screened):
                 self.recorder.close(trial, "pruned", "it trails the earlier trials on these folds")
-            else:
-                self.recorder.save(trial)
-                continue
-            self._failures.clear()
+                self._end(running)
+                return
+            self.recorder.save(trial)
+        if self._has(running, plan.jobs, "test"):
+            self.recorder.close(trial, "reference" if trial.is_reference else "complete")
             self._end(running)
-            return
+
+    def _has(self, running: RunningTrial, jobs: Iterable[Job], kind: str) -> bool:
+        """Whether the jobs have left that kind of artifact. If one of them never will, the trial fails."""
+        missing = [job for job in jobs if not self.dispatcher.has(job, kind)]
+        if failure := next(filter(None, map(self.dispatcher.failure, missing)), None):
+            self._fail(running, failure)
+        return not missing
 
     def _fail(self, running: RunningTrial, failure: Failure) -> None:
         trial = running.trial
@@ -156,11 +172,15 @@ class Coordinator:
     def _end(self, running: RunningTrial) -> None:
         trial = running.trial
         self.finished += not trial.is_reference
+        if trial.state != "failed":
+            self._failures.clear()
         if running.rivals:
             self._shares_run.append(1 - len(running.folds_left) / len(running.plan.folds))
         self._with_weights |= {key for key, role in running.plan.roles.items() if role != "pretraining"}
-        drop_weights(self.recorder.workspace, self._with_weights)
         self.reporter.say(_describe(trial, len(running.plan.folds)))
+        if trial.is_whole:
+            self.on_whole()
+        drop_weights(self.recorder.workspace, self._with_weights)
         if removed := sum(
             result.report.get(entry, 0) for result in trial.fold_results for entry in (REMOVED, UNLABELLED)
         ):
@@ -175,8 +195,12 @@ class Coordinator:
             unborn = (self.total - self.finished - len(trained)) * self.jobs_a_trial
             folds = sum(len(running.folds_left) * len(running.plan.seeds) for running in trained)
             folds_left = folds + unborn * fmean(self._shares_run or [1]) - sum(job.done for job in jobs)
-            left = max(0, min(folds_left * fmean(paces) / self.dispatcher.pool.size, self.deadline - time.monotonic()))
+            left = max(0, min(folds_left * fmean(paces) / self.dispatcher.pool.size, self.budget.left()))
         return Live(self.finished, self.total, left, jobs)
+
+
+def _is_start(running: RunningTrial) -> bool:
+    return running.trial.origin == "start"
 
 
 def _describe(trial: Trial, folds: int) -> str:

@@ -1,15 +1,19 @@
 """The state of a study's search: which stored trials count towards it, and which trial starts next."""
 
 from dataclasses import replace
+from itertools import chain
 
 from gaic_lab.errors import InputError
 from gaic_lab.execution.dispatcher import Dispatcher
+from gaic_lab.execution.options import Reporter
 from gaic_lab.execution.plan import Plan
 from gaic_lab.execution.planner import Planner
 from gaic_lab.jobs.versions import describe_parts, differing_parts, is_released
+from gaic_lab.search.budget import Budget
 from gaic_lab.search.coordinator import RunningTrial
 from gaic_lab.search.proposals import candidates
 from gaic_lab.search.recorder import TrialRecorder
+from gaic_lab.search.shortening import shorter_epochs
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.study import StudyOutline
 from gaic_lab.store.queries import load_trials, ranked
@@ -28,6 +32,7 @@ class Search:
     ) -> None:
         self._file, self._planner, self._recorder, self._study = file, planner, recorder, recorder.study
         self._total, self._lag, self._precision = total, max(2, dispatcher.pool.size), dispatcher.precision
+        self._dispatcher = dispatcher
         self.trials: list[Trial] = []
         self.used_up = False
         """Whether every recipe of the space has been tried."""
@@ -35,6 +40,8 @@ class Search:
         """What the user should be told about the stored trials, once `resume` has looked at them."""
         self.lacking_folds: list[Trial] = []
         """The complete trials that have yet to run folds which were added since, the best first."""
+        self._stand_ins: list[Trial] = []
+        """Shorter forms of the first trial, which lie outside the space."""
         self._older: list[list[str]] = []
         self._identities: dict[str, str | None] = {}
         self._tried: set[str | None] = {None}
@@ -54,9 +61,12 @@ class Search:
     def _history(self, index: int) -> list[Trial]:
         return self.trials[: max(0, index - self._lag + 1)]
 
-    def _rivals(self, trial: Trial) -> list[Trial]:
-        prunable = self._file.search.pruning and trial.origin == "search"
-        return self._history(self.trials.index(trial)) if prunable else []
+    def _running(self, trial: Trial, plan: Plan) -> RunningTrial:
+        """The trial, with those that it is pruned against."""
+        search, index = self._file.search, self.trials.index(trial) if trial in self.trials else 0
+        if search.screening and index:
+            return RunningTrial(trial, plan, [*self._stand_ins, *(self._history(index) or self.trials[:1])], True)
+        return RunningTrial(trial, plan, self._history(index) if search.pruning and trial.origin == "search" else [])
 
     def _counts(self, trial: Trial) -> bool:
         """Whether the trial is one that the study file asks for. A finished one still is after gaic-lab's upgrade."""
@@ -93,20 +103,17 @@ class Search:
                 f"{len(self._older)} trial(s) ran with another version of {parts}. "
                 "They still count; `gaic-lab study try --from N` runs one again."
             )
-        resumed = []
-        wanted: list[Origin] = ["lexical"] if study.metric.is_relative else ["lexical", "constant"]
-        for name in wanted:
-            if not any(trial.origin == name for trial in current):
-                plan = self._planner.reference(name, self._file.data)
-                resumed.append(RunningTrial(self._recorder.open(plan, name), plan))
-        counted = {trial.id for trial in self.trials}
-        for trial in stored:
+        resumed = self._open_references(current)
+        self._stand_ins = [one for one in current if one.origin == "start" and one.is_whole and one not in self.trials]
+        counted, opened = {trial.id for trial in self.trials}, {running.trial.id for running in resumed}
+        for trial in (trial for trial in stored if trial.id not in opened):
             if trial.data_key != study.data_key or trial.origin == "import":
                 goes_on = False
             elif trial.state == "running" or trial.retry:
                 goes_on = trial.id in counted or trial.is_reference
             else:
-                goes_on = not all(workspace.artifacts.is_whole("results", one.job) for one in trial.fold_results)
+                kind = "test" if trial.is_whole else "results"
+                goes_on = not all(workspace.artifacts.is_whole(kind, one.job) for one in trial.fold_results)
                 goes_on |= trial.is_reference and self._lacks_folds(trial)
             if goes_on and (running := self._revive(trial)):
                 resumed.append(running)
@@ -114,6 +121,25 @@ class Search:
                 self._recorder.stop(trial)
         self.lacking_folds = ranked(filter(self._lacks_folds, self.trials), study.metric)
         return resumed
+
+    def _open_references(self, current: list[Trial]) -> list[RunningTrial]:
+        """Start the references that the study lacks, the quickest first, and trees whose settings have changed."""
+        file, opened = self._file, []
+        wanted: dict[Origin, Params] = {"lexical": {}}
+        if not self._study.metric.is_relative:
+            wanted["constant"] = {}
+        if file.trees:
+            wanted["trees"] = {f"trees.{name}": value for name, value in file.trees if value is not None}
+        for name, params in wanted.items():
+            trial = next((trial for trial in current if trial.origin == name), None)
+            plan = self._planner.reference(name, file.data, params, trial.folds if trial else ())
+            if trial is None:
+                opened.append(RunningTrial(self._recorder.open(plan, name), plan))
+            elif params and not plan.repeats(trial):
+                trial.params = params
+                self._recorder.reopen(trial, plan)
+                opened.append(RunningTrial(trial, plan))
+        return opened
 
     def _lacks_folds(self, trial: Trial) -> bool:
         return trial.is_whole and not {*self._planner.parts} <= {*trial.folds}
@@ -130,7 +156,7 @@ class Search:
             plan = (
                 planner.replan(trial)
                 if trial.has_recipe
-                else planner.reference(trial.name, self._file.data, trial.folds)
+                else planner.reference(trial.name, self._file.data, trial.params, trial.folds)
             )
         except InputError as error:
             self.notices.append(
@@ -139,7 +165,7 @@ class Search:
             )
             return None
         self._recorder.reopen(trial, plan)
-        return RunningTrial(trial, plan, self._rivals(trial) if trial in self.trials else [])
+        return self._running(trial, plan)
 
     def admit(self, early: bool) -> RunningTrial | None:
         """Start the next trial, if one may start now.
@@ -150,16 +176,35 @@ class Search:
             if sum(trial.state == "running" for trial in self.trials) >= self._lag and not early:
                 return None
             if running := self._revive(self.lacking_folds.pop(0)):
-                return replace(running, rivals=[])
+                return replace(running, rivals=[], screened=False)
         file, index = self._file, len(self.trials)
         history = self._history(index)
         unsettled = any(trial.state == "running" for trial in history)
         if index >= self._total or self.used_up or (unsettled and not early):
             return None
-        for params, origin in candidates(file.space, history, self._study.metric, file.heading.seed, index):
+        start: list[tuple[Params, Origin]] = [] if file.start is None else [(file.start, "start")]
+        for params, origin in chain(
+            start, candidates(file.space, history, self._study.metric, file.heading.seed, index)
+        ):
             if self._identity(params) not in self._tried:
                 plan = self._plan(params)
                 self._add(trial := self._recorder.open(plan, origin), params)
-                return RunningTrial(trial, plan, self._rivals(trial))
+                return self._running(trial, plan)
         self.used_up = not unsettled
         return None
+
+    def in_time(self, running: RunningTrial, budget: Budget, reporter: Reporter) -> RunningTrial:
+        """The trial itself or, if the study would otherwise end with no model at all, a shorter one in its place."""
+        trial, dispatcher = running.trial, self._dispatcher
+        if running.screened:
+            return self._running(trial, running.plan)  # A stand-in may have joined its rivals.
+        if trial.origin != "start" or any(other.is_whole for other in (*self.trials, *self._stand_ins)):
+            return running
+        if not (epochs := shorter_epochs(running.plan, self._planner.texts.test_rows, dispatcher, budget)):
+            return running
+        dispatcher.cancel(job for own in running.plan.jobs for job in own.lineage().values())
+        self._recorder.stop(trial)
+        plan, ((key, count),) = self._plan(trial.params | epochs), epochs.items()
+        self._stand_ins.append(shorter := self._recorder.open(plan, "start", f"trial {trial.name}, shortened"))
+        reporter.say(f"Trial {trial.name} would not end in time, so trial {shorter.name} runs with {key} = {count:g}.")
+        return RunningTrial(shorter, plan)

@@ -1,6 +1,7 @@
 """Recipes as flat, dotted parameters. Showing stored trials needs only this, not the typed settings."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -16,7 +17,12 @@ def is_switch(key: str) -> bool:
 
 def is_path(key: str) -> bool:
     """Whether the setting may name a file or a folder."""
-    return key in ("model.base", "model.counts", "model.corpus") or key.endswith(".file")
+    return key in ("model.base", "model.counts", "model.corpus", "trees.encoder") or key.endswith(".file")
+
+
+def names_a_trial(base: object) -> bool:
+    """Whether a `model.base` is `STUDY:N`."""
+    return isinstance(base, str) and re.fullmatch(r"[^/\\:]+:[0-9]+", base) is not None
 
 
 def trick_name(switch: str) -> str:

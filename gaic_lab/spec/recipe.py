@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gaic_lab.errors import InputError, suggest
-from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params
+from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params, names_a_trial
 from gaic_lab.spec.settings import SCRATCH, Finetune, Model, Pretrain, Settings, Tokenising
 
 _CORE: dict[str, type[Settings]] = {"data": Tokenising, "model": Model, "pretrain": Pretrain, "finetune": Finetune}
@@ -34,6 +34,8 @@ def idle_because(key: str, params: Mapping[str, Any]) -> str | None:
     table, _, name = key.rpartition(".")
     scratch = params.get("model.base", SCRATCH) == SCRATCH
     joint = params.get("finetune.objective") == "joint"
+    if table == "model" and name not in ("base", "dropout") and names_a_trial(params.get("model.base")):
+        return "is that of the trial that model.base names"
     if key in _SCRATCH_ONLY and not scratch:
         return "applies only from scratch"
     if key in _PRETRAINED_ONLY and scratch:

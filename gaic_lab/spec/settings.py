@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainSerializer,
     ValidationError,
     field_validator,
     model_validator,
@@ -27,11 +28,17 @@ def _plain_path(path: str) -> str:
     return path
 
 
+def _whole(number: float) -> float:
+    """A whole number as an integer, which is how keys and listings have it."""
+    return int(number) if number == int(number) else number
+
+
 def _words(values: object) -> list[str]:
     return list(map(str, values if isinstance(values, list) else [values]))
 
 
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
+Epochs = Annotated[float, Field(le=1_000_000), AfterValidator(_whole), PlainSerializer(_whole, int | float)]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 Positive = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -208,7 +215,7 @@ class Model(Settings):
     """The study file's `[model]` table."""
 
     base: PathName = SCRATCH
-    """`scratch`, a Hugging Face name or a folder."""
+    """`scratch`, a Hugging Face name, a folder, or `STUDY:N` for that trial's pretraining."""
     architecture: Literal["bert", "nezha"] = "bert"
     """From scratch: absolute (`bert`) or relative (`nezha`) positions."""
     layers: Annotated[int, Field(ge=1, le=96)] | None = 2
@@ -245,8 +252,8 @@ class Model(Settings):
 class Stage(Settings):
     """What the training loop needs in either stage."""
 
-    epochs: Count = 3
-    """Passes over the training rows."""
+    epochs: Annotated[Epochs, Field(gt=0)] = 3
+    """Passes over the training rows. A fraction ends the last one early."""
     batch_size: Count = 64
     """Pairs a step."""
     accumulate: Count = 1
@@ -270,7 +277,7 @@ class Stage(Settings):
 class Pretrain(Stage):
     """The study file's `[pretrain]` table."""
 
-    epochs: Annotated[int, Field(ge=0, le=1_000_000)] = 10
+    epochs: Annotated[Epochs, Field(ge=0)] = 10
     """Passes of MLM over every pair, test pairs included. 0 skips the stage."""
     batch_size: Count = 128
     """Pairs a step."""
@@ -287,6 +294,19 @@ class Finetune(Stage):
     """A head on the pair or, for a binary task, MLM with a no/yes token at `[CLS]` in one stage."""
     pooling: Literal["cls", "mean", "difference"] = "cls"
     """What the classifier reads: `[CLS]`, the tokens' mean, or that mean and the unshared tokens' sum."""
+    frozen: Count | None = None
+    """Leave this many of the lowest layers, and the embeddings, as they are. It saves most of their time."""
+
+
+class Trees(Settings):
+    """The study file's `[trees]` table, which adds that reference."""
+
+    encoder: PathName | None = None
+    """A sentence encoder, as a Hugging Face name or a folder, whose similarities become features."""
+    graph: bool = True
+    """Use each sentence's count and shared partners, unless train and test differ in them."""
+    rows: Count = 50_000
+    """The most training rows to fit on; a random sample of them beyond that."""
 
 
 class Search(Settings):
@@ -296,6 +316,10 @@ class Search(Settings):
     """The study's total, across restarts."""
     pruning: bool = True
     """Stop a trial between folds when it trails the others on those folds."""
+    screening: bool = False
+    """Run every trial but the first on one fold, and only the leaders on more."""
+    blend: bool = False
+    """End a run with a blend, where cross-fitting favours it over the best trial."""
     seeds: Annotated[int, Field(ge=1, le=100)] = 1
     """Train each recipe under this many seeds."""
     metric: MetricName | None = None

@@ -15,7 +15,7 @@ from gaic_lab.errors import InputError, faults_in, suggest
 from gaic_lab.files import read_text
 from gaic_lab.spec.params import Params, is_path, is_switch
 from gaic_lab.spec.recipe import Recipe, idle_because
-from gaic_lab.spec.settings import DATA_FILES, DataSettings, Precision, Search, Seed, Settings, Tokenising
+from gaic_lab.spec.settings import DATA_FILES, DataSettings, Precision, Search, Seed, Settings, Tokenising, Trees
 from gaic_lab.spec.space import DECIDING, Range, Space
 
 _SEARCHABLE = ("model", "pretrain", "finetune", "tricks")
@@ -55,6 +55,9 @@ class StudyOutline:
     space: Space
     teacher: Params | None
     """The `[teacher]` table, where the file has one."""
+    start: Params | None
+    """The point of the space that the `[start]` table names, where the file has one."""
+    trees: Trees | None
 
     @property
     def folder(self) -> Path:
@@ -70,6 +73,7 @@ class StudyOutline:
         """The tricks' files and the bases' folders and files that it names."""
         choices = [(key, value) for key, dimension in self.space.dimensions.items() for value in dimension.extremes]
         settings = [*self.space.fixed.items(), *(self.teacher or {}).items(), *choices]
+        settings += [("trees.encoder", self.trees.encoder)] if self.trees and self.trees.encoder else []
         return [self.folder / str(value) for key, value in settings if is_path(key)]
 
     @property
@@ -114,7 +118,7 @@ def _parse(path: Path, text: str) -> StudyOutline:
     except (ValueError, RecursionError) as error:
         hint = "; write a Windows path in single quotes or with /" if "\\" in text else ""
         raise InputError(f"not valid TOML: {error}{hint}") from None
-    known = [*Heading.model_fields, "data", "search", "teacher", *_SEARCHABLE]
+    known = [*Heading.model_fields, "data", "search", "teacher", "start", "trees", *_SEARCHABLE]
     for key in tables:
         if key not in known:
             raise InputError(f"unknown key {key}; {suggest(key, known)}")
@@ -127,7 +131,20 @@ def _parse(path: Path, text: str) -> StudyOutline:
         if not isinstance(tables["teacher"], dict) or (own := Space.parse(tokenising | tables["teacher"])).dimensions:
             raise InputError("teacher must be a table of fixed settings")
         teacher = own.fixed
-    return StudyOutline(path, text, heading, data, Search.parse(tables.get("search", {}), "search"), space, teacher)
+    start = _start(tables["start"], space) if "start" in tables else None
+    trees = Trees.parse(tables["trees"], "trees") if "trees" in tables else None
+    search = Search.parse(tables.get("search", {}), "search")
+    return StudyOutline(path, text, heading, data, search, space, teacher, start, trees)
+
+
+def _start(table: object, space: Space) -> Params:
+    """The baseline, but for the settings in the table, each of which must be one that the space searches."""
+    if not isinstance(table, dict) or (own := Space.parse(table)).dimensions:
+        raise InputError("start must be a table of fixed settings")
+    for key, value in own.fixed.items():
+        if value not in space.dimensions.get(key, [space.fixed.get(key)]):
+            raise InputError(f"start.{key} = {value!r} lies outside the study's space; change it, or take it out")
+    return space.near_start(own.fixed)
 
 
 def _probe_points(space: Space) -> Iterator[Params]:

@@ -30,6 +30,7 @@ FORMATS = {
     "weights": ".safetensors",
     "checkpoints": ".safetensors",
     "progress": ".json",
+    "stops": ".stop",
     "graphs": ".json",
     "locks": ".lock",
 }
@@ -52,7 +53,10 @@ class Artifacts:
         return self.path("weights", key)
 
     def is_whole(self, kind: str, key: str) -> bool:
-        """Whether the artifact is there and undamaged, by an archive's checksums or the size that weights declare."""
+        """Whether the artifact is there and undamaged, by an archive's checksums or the size that weights declare.
+
+        The kind `test` asks for a result that has its test rows.
+        """
         if kind == "weights":
             from safetensors import SafetensorError, safe_open
 
@@ -62,18 +66,20 @@ class Artifacts:
             except (OSError, SafetensorError):
                 return False
         try:
-            with self._open(kind, key) as file:
-                return file.zip.testzip() is None
+            with self._open("results" if kind == "test" else kind, key) as file:
+                return (kind != "test" or "test" in file) and file.zip.testzip() is None
         except LostArtifactError:
             return False
 
     def save_result(self, key: str, result: Result) -> None:
         facts = {"losses": result.losses, "report": result.report, "seconds": result.seconds}
-        self._save("results", key, facts, earlier=result.epochs[:-1], valid=result.valid, test=result.test)
+        test = {"test": result.test} if result.has_test else {}
+        self._save("results", key, facts, earlier=result.epochs[:-1], valid=result.valid, **test)
 
     def result(self, key: str) -> Result:
         with self._open("results", key) as file:
-            return Result(np.concatenate([file["earlier"], file["valid"][None]]), file["test"], **_facts(file))
+            epochs = np.concatenate([file["earlier"], file["valid"][None]])
+            return Result(epochs, file.get("test", epochs[0, :0]), **_facts(file), has_test="test" in file)
 
     def scores(self, key: str, rows: str) -> Outputs:
         """Just the `valid` or the `test` outputs of a result."""

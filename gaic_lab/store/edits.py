@@ -45,6 +45,13 @@ def set_public_score(workspace: Workspace, name: str | int, score: float) -> Sub
     return submission
 
 
+def withdraw_submission(workspace: Workspace, submission: Submission) -> bool:
+    """Take a submission out of the log, unless it has been given a public score. Returns whether it was."""
+    with workspace.session() as session:
+        unscored = delete(Submission).filter_by(id=submission.id, public=None)
+        return session.scalar(unscored.returning(Submission.id)) is not None
+
+
 def _find_submission(workspace: Workspace, name: str) -> Submission:
     """The latest submission of this name. A file's suffix may be left out, and a zipped file stands for its archive."""
     log = sorted(submissions(workspace), key=lambda each: (each.written, each.id), reverse=True)

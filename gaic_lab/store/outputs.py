@@ -59,6 +59,14 @@ class Outputs:
             with self.workspace.session() as session:
                 session.merge(Output(file=self.workspace.shorten(path), digest=_fingerprint(content)))
 
+    def remove(self, path: Path) -> None:
+        """Delete a file of ours, unless it has been changed since."""
+        with self.workspace.session() as session:
+            ours = session.get(Output, self.workspace.shorten(path))
+            if ours and path.is_file() and _fingerprint(path.read_bytes()) == ours.digest:
+                path.unlink()
+                session.delete(ours)
+
 
 def _is_among(file: Path, places: Iterable[Path]) -> bool:
     """Whether the file is one of the places, or lies directly in one, as a base's files do."""

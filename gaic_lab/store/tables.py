@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from gaic_lab.tasks.task import Task
 
 State = Literal["complete", "running", "pruned", "failed", "reference"]
-Origin = Literal["baseline", "block", "search", "try", "ablate", "confirm", "import", "lexical", "constant"]
+Origin = Literal[
+    "start", "baseline", "block", "search", "try", "ablate", "confirm", "import", "lexical", "constant", "trees"
+]
 Role = Literal["pretraining", "fold", "teacher"]
-REFERENCES = {"lexical": -1, "constant": -2}
+REFERENCES = {"lexical": -1, "constant": -2, "trees": -3}
 """The trial number of each of a study's references, by its name, which is also its origin."""
 
 

@@ -79,20 +79,20 @@ def train(run: Run, tricks: Tricks, rows: Rows, valid: Ints, watch: Watch) -> Po
     take_step = GraphedStepper(stepper) if run.device.graphs and run.device.kind == "cuda" else stepper
     size = run.stage.batch_size
     per_epoch = math.ceil(len(rows) / size)
-    steps = per_epoch * run.stage.epochs
+    steps = math.ceil(per_epoch * run.stage.epochs)
     loss_sum = torch.tensor(at.loss_sum, device=run.device.name)
     reported = saved = time.monotonic()
     earlier, began = at.seconds, work_seconds(run.device.name)
     run.model.train()
 
-    for epoch in range(at.step // per_epoch, run.stage.epochs):
+    for epoch in range(at.step // per_epoch, math.ceil(steps / per_epoch)):
         shuffled = epoch_rows(run, tricks, rows, epoch)
-        for start in range(at.step % per_epoch * size, len(rows), size):
+        for start in range(at.step % per_epoch * size, len(rows), size)[: steps - at.step]:
             run.device.seed(seed_of(run.seed, "dropout", at.step))
             loss_sum += take_step(make_feed(run, tricks, shuffled[start : start + size], at.step, steps))
             at.step += 1
 
-            now, ends_epoch = time.monotonic(), at.step % per_epoch == 0
+            now, ends_epoch = time.monotonic(), at.step % per_epoch == 0 or at.step == steps
             if not ends_epoch and now - reported < min(_REPORT_SECONDS, watch.checkpoint_seconds):
                 continue
             reported, at.loss_sum = now, loss_sum.item()  # The only wait for the device.
@@ -100,7 +100,7 @@ def train(run: Run, tricks: Tricks, rows: Rows, valid: Ints, watch: Watch) -> Po
                 raise DivergedError(f"the loss became NaN or infinite in epoch {epoch + 1}; {run.device.advice}")
             watch.progress(at.step, steps)
             if ends_epoch:
-                at.losses.append(at.loss_sum / per_epoch)
+                at.losses.append(at.loss_sum / (at.step - epoch * per_epoch))
                 at.loss_sum = loss_sum.zero_().item()
                 with final_weights(run, tricks):
                     at.predictions.append(predict(run, tricks, valid))

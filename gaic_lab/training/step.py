@@ -37,6 +37,8 @@ class Stepper:
         self.run, self._tricks = run, tricks
         groups: dict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
         for name, parameter in run.model.named_parameters():
+            if not parameter.requires_grad:
+                continue
             scale = math.prod(trick.lr_scale(name, run) for trick in tricks.values())
             groups[scale, run.stage.weight_decay if parameter.ndim > 1 else 0.0].append(parameter)
         device = run.device
@@ -49,7 +51,8 @@ class Stepper:
             capturable=device.graphs and device.kind == "cuda",
         )
         self.scaler = torch.amp.GradScaler(device.kind, enabled=device.precision == "fp16")
-        self._parameters = list(run.model.parameters())
+        self._parameters = [parameter for parameter in run.model.parameters() if parameter.requires_grad]
+        self._reads_gradient = any(trick.adds_losses or trick.file_version for trick in tricks.values())
 
     def __call__(self, feed: Feed) -> Tensor:
         """Train on one feed, already on the device, and return the main loss."""
@@ -59,13 +62,14 @@ class Stepper:
         for batch, share, feeds in feed.passes:
             vectors = run.model.embed(batch)
             gradients: list[Tensor] = []
-            vectors.register_hook(gradients.append)
+            if vectors.requires_grad or self._reads_gradient:  # Otherwise the backward pass skips the frozen layers.
+                vectors.requires_grad_().register_hook(gradients.append)
             logits = run.forward(batch, vectors)
             loss = share * supervised_loss(logits, batch)
             self.scaler.scale(loss).backward()
             losses.append(loss.detach())
 
-            step = Step(run, batch, logits.detach(), gradients[0], share)
+            step = Step(run, batch, logits.detach(), gradients[0] if gradients else vectors[:0], share)
             for name, trick in self._tricks.items():
                 for further in trick.losses(step, feeds[name]):
                     self.scaler.scale(share * further).backward()

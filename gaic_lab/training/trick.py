@@ -69,6 +69,11 @@ class Trick(Settings):
     needs_teacher: ClassVar[bool] = False
     """Whether it asks for jobs in `upstream`."""
 
+    @property
+    def adds_losses(self) -> bool:
+        """Whether it adds passes to a step."""
+        return type(self).losses is not Trick.losses
+
     def upstream(self, teacher: Teacher) -> dict[str, Teacher]:
         """Jobs to run first, made from the teacher's job for this fold. Their results arrive in `run.upstream`."""
         return {}

@@ -17,7 +17,12 @@ from gaic_lab.tui.standings import View
 if TYPE_CHECKING:
     from gaic_lab.lab.submit import Method
 
-_BLENDS: dict["Method", str] = {"hill": "fitted weights", "mean": "equal weights", "rank": "mean of ranks"}
+_BLENDS: dict["Method", str] = {
+    "hill": "fitted weights",
+    "mean": "equal weights",
+    "rank": "mean of ranks",
+    "stack": "stacker",
+}
 
 
 class SubmitRequest(NamedTuple):

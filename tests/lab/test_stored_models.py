@@ -44,7 +44,7 @@ def test_late_scoring_and_export_need_no_trick_file_or_old_code(lab, raise_core_
     for trial, predictions in expected.items():
         np.testing.assert_allclose(lab.submitted("--trial", trial, *LATE), predictions, atol=1e-5)
     lab.call("study", "export", "tiny", "--model", "model", "--pretrained", "mlm")
-    assert set(lab.trained()) == {"scoring", "lexical fold"}
+    assert set(lab.trained()) == {"scoring"}
     assert Path("model/model.safetensors").exists()
 
 

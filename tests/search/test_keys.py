@@ -83,7 +83,7 @@ def test_golden_keys(lab):
     """A change here orphans every stored job. The keys are release 0.1.0's, but for tricks of a later version."""
     planner = lab.planner()
     keys = {name: first_job(planner, changes).key for name, changes in GOLDEN_RECIPES.items()}
-    assert keys | {"lexical": planner.reference("lexical", planner.file.data).jobs[0].key} == GOLDEN_KEYS
+    assert keys | {"lexical": planner.reference("lexical", planner.file.data, {}).jobs[0].key} == GOLDEN_KEYS
 
 
 def test_a_new_setting_changes_no_key_at_its_first_value(lab, monkeypatch):

@@ -1,0 +1,1 @@
+"""Numbers that describe a pair, for the references. None of them comes from a label."""

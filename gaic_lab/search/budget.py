@@ -1,0 +1,24 @@
+"""A run's time."""
+
+import math
+import time
+from dataclasses import dataclass
+
+_GRACE = 0.06
+"""The share of the time by which a run may overstay, to finish the trial that it starts with."""
+_MOST_RESERVE = 0.05
+
+
+@dataclass
+class Budget:
+    """The time that a run has, from when it `began` to when its submission is written."""
+
+    began: float = 0.0
+    seconds: float = math.inf
+    ending: float = 0.0
+    """The seconds that writing a submission has last taken."""
+
+    def left(self, *, grace: bool = False) -> float:
+        """The seconds that are left for training."""
+        leaving = min(2.0, _MOST_RESERVE * self.seconds)  # Stopping the workers, and showing the leaderboard.
+        return self.began + self.seconds * (1 + _GRACE * grace) - self.ending - leaving - time.monotonic()
