@@ -22,6 +22,7 @@ from gaic_lab.execution.workload import Workload
 from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.pretrain import PretrainJob
+from gaic_lab.jobs.similarity import SimilarityJob
 from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.spec.settings import Precision
 from gaic_lab.store.artifacts import Artifacts
@@ -84,7 +85,7 @@ class Dispatcher:
         self._failures: dict[str, Failure] = {}
         self._attempts: Counter[str] = Counter()
         self.lone_pretraining = True
-        """Whether everything waits for one pretraining, which then may as well take every core."""
+        """Whether all the trials start from one pretraining."""
         self.starved = False
         """Whether the last `advance` left a worker idle for want of a job."""
         self.fold_seconds: list[float] = []
@@ -139,7 +140,7 @@ class Dispatcher:
         for request in chain.from_iterable(map(self._ready, requests)):
             if self.is_running(request.job):
                 continue
-            alone = self.pool.shares_cores and self.lone_pretraining and isinstance(request.job, PretrainJob)
+            alone = self.pool.shares_cores and self._holds_up_all(request.job)
             if not self._has_room() or (alone and self._running):
                 break
             self._start(request, alone)
@@ -150,6 +151,10 @@ class Dispatcher:
                 post(self._artifacts.path("stops", running.request.job.key), True)
         for pending in wait(self._running, _TICK_SECONDS, FIRST_COMPLETED).done:
             self._collect(self._running.pop(pending), pending)
+
+    def _holds_up_all(self, job: Job) -> bool:
+        """Whether every fold waits for the job, which then may as well take every core."""
+        return isinstance(job, SimilarityJob) or (self.lone_pretraining and isinstance(job, PretrainJob))
 
     def _has_room(self) -> bool:
         return len(self._running) < self.pool.size and not any(running.alone for running in self._running.values())

@@ -24,8 +24,6 @@ from gaic_lab.training.step import Stepper
 
 _SECONDS = 0.7
 _FEWEST_STEPS = 3
-_EFFICIENCY = 0.85
-"""The share of their time that whole layers spend in such products."""
 
 
 @dataclass(frozen=True)
@@ -37,14 +35,14 @@ class Pace:
     predict: float
 
 
-def _usual_time(step: Callable[[], object], seconds: float = _SECONDS) -> float:
-    """The mean time of a few calls. The first compiles kernels, which a long run hardly pays for, and is left out."""
+def _times(step: Callable[[], object], seconds: float = _SECONDS) -> list[float]:
+    """The times of a few calls. The first compiles kernels, which a long run hardly pays for, and is left out."""
     times: list[float] = []
     while len(times) < _FEWEST_STEPS or sum(times[1:]) < seconds:
         began = time.perf_counter()
         step()
         times.append(time.perf_counter() - began)
-    return fmean(times[1:])
+    return times[1:]
 
 
 class Machine:
@@ -57,7 +55,7 @@ class Machine:
         self.workers = core_count() if self.shares_cores else len(names)
 
     def speed(self) -> float:
-        """The floating-point operations a second that training reaches here, judged by one layer's matrix products."""
+        """The floating-point operations a second that can be reached here, in one layer's matrix products."""
         tokens, width = (512, 384) if self.shares_cores else (8192, 768)
         states, weights = (torch.ones(rows, width, device=self._device.name) for rows in (tokens, 4 * width))
 
@@ -66,7 +64,7 @@ class Machine:
                 return (F.gelu(F.linear(states, weights)) @ weights)[0, 0].item()
 
         cards = 1 if self.shares_cores else self.workers
-        return _EFFICIENCY * cards * 16 * tokens * width**2 / _usual_time(layer, _SECONDS / 3)
+        return cards * 16 * tokens * width**2 / min(_times(layer, _SECONDS / 3))
 
     def pace(self, planner: Planner, params: Params, folds: int) -> Pace:
         """The whole machine's pace at a recipe, while it trains so many folds."""
@@ -83,14 +81,14 @@ class Machine:
         def training(stage: TrainingJob, run: Run) -> float:
             stepper, rows = Stepper(run, stage.tricks), stage.rows(corpus)
             rows = rows[typical(rows.pairs, stage.stage.batch_size)]
-            return _usual_time(lambda: stepper(make_feed(run, stage.tricks, rows, 0, 1_000_000)).item()) / len(rows)
+            return fmean(_times(lambda: stepper(make_feed(run, stage.tricks, rows, 0, 1_000_000)).item())) / len(rows)
 
         first = job.pretraining if params.get("pretrain.epochs") else None
         pretrain = training(first, first.begin(context, corpus, 0)) if first else 0.0
         try:
             torch.set_num_threads(max(1, cores // side_by_side))
             run, sample = job.begin(context, corpus, 0), corpus.pairs[typical(corpus.pairs, 64 if job.base else 512)]
-            predicting = _usual_time(lambda: predict(run, job.tricks, sample), _SECONDS / 3) / len(sample)
+            predicting = fmean(_times(lambda: predict(run, job.tricks, sample), _SECONDS / 3)) / len(sample)
             return Pace(pretrain, training(job, run) / side_by_side, predicting / side_by_side)
         finally:
             torch.set_num_threads(cores)

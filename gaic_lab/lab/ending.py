@@ -48,7 +48,8 @@ class Ending:
         if self.wanted and can_submit(board):
             with faults_in("the study has run, but `gaic-lab submit` must write its submission"):
                 written, _ = self._write(board, self.reporter)
-                self.reporter.say("\n".join(written.summary()[: 2 if written.selection.blend else 1]))
+                for line in written.summary()[: 2 if written.selection.blend else 1]:
+                    self.reporter.say(line)
 
     def _write(self, board: Leaderboard, reporter: Reporter) -> tuple[Submitted, Submitted | None]:
         """The new submission, and the run's earlier one, which it replaces."""

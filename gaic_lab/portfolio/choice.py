@@ -18,7 +18,7 @@ from gaic_lab.portfolio.sizing import Contest, Size, size_for
 from gaic_lab.spec.params import names_a_trial
 from gaic_lab.spec.settings import SCRATCH, Model, Tokenising
 
-_ENCODER_SHARE = 0.22
+_ENCODER_SHARE = 0.4
 _PIECES_A_WORD = 1.15
 _SMALL_WIDTH = 100
 """A model of this width runs at half the speed of a wide one."""

@@ -7,7 +7,7 @@ from gaic_lab.data.texts import Texts
 from gaic_lab.data.vocabulary import split_tokens
 from gaic_lab.tasks.task import Task
 
-Kind = Literal["ids", "english", "entailment", "chinese", "other"]
+Kind = Literal["ids", "english", "graded", "entailment", "chinese", "other"]
 
 _COMMON_ENGLISH = frozenset("the of and is are with for that this what how you was from it to in a on".split())  # noqa: SIM905
 _ONLY_ENGLISH = _COMMON_ENGLISH - {"is", "of", "for", "was", "to", "in", "a", "on"}
@@ -16,7 +16,7 @@ _HAN, _KANA = re.compile("[\u3400-\u9fff]"), re.compile("[\u3040-\u30ff]")
 
 
 def kind_of(texts: Texts, task: Task, *, ids: bool) -> Kind:
-    """`entailment` is English whose labels are those of natural language inference."""
+    """`graded` and `entailment` are English, with labels that are numbers or those of natural language inference."""
     if ids:
         return "ids"
     tokens = [token for sentence in texts.train_sample().sentences for token in split_tokens(sentence, False)]
@@ -29,4 +29,6 @@ def kind_of(texts: Texts, task: Task, *, ids: bool) -> Kind:
         return "chinese"
     if share([word in _COMMON_ENGLISH for word in words]) < 0.1 or share([w in _ONLY_ENGLISH for w in words]) < 0.04:
         return "other"
+    if not task.words:
+        return "graded"
     return "entailment" if any("entail" in word.casefold() for word in task.words) else "english"
