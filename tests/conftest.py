@@ -39,11 +39,16 @@ def real_data():
 @pytest.fixture
 def lab(tmp_path, monkeypatch, optunas_migrations_read_once):
     """An empty workspace as the current folder, with jobs run in this process."""
+    from gaic_lab.portfolio.recipes import portfolio
     from tests.tiny import InlinePool, TinyLab
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("gaic_lab.execution.dispatcher.open_pool", lambda options, *_: InlinePool(options.workers or 1))
     monkeypatch.setattr("gaic_lab.lab.run.head_start", nullcontext)
+    monkeypatch.setattr("gaic_lab.execution.pace._SECONDS", 0)
+    small = [one for one in portfolio().starters if one.base == "scratch" and one.hidden <= 64]  # Nothing to download.
+    offline = portfolio().model_copy(update={"starters": small, "encoders": []})
+    monkeypatch.setattr("gaic_lab.portfolio.choice.portfolio", lambda: offline)
     InlinePool.forget()
     return TinyLab(tmp_path)
 

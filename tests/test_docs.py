@@ -9,7 +9,7 @@ from typer.main import get_command
 from gaic_lab.cli.main import app
 from gaic_lab.spec.params import show_value
 from gaic_lab.spec.recipe import PRETRAINED_DEFAULTS
-from gaic_lab.spec.settings import DataSettings, Finetune, Model, Pretrain, Search
+from gaic_lab.spec.settings import DataSettings, Finetune, Model, Pretrain, Search, Trees
 from gaic_lab.spec.study import Heading, load_study
 from gaic_lab.tricks.loading import BUILT_IN, TrickLoader
 
@@ -21,6 +21,7 @@ TABLES = {
     "model.": Model,
     "pretrain.": Pretrain,
     "finetune.": Finetune,
+    "trees.": Trees,
     "search.": Search,
 }
 

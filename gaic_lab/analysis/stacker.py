@@ -15,14 +15,15 @@ class Stacker:
     """The task's own linear model, over standardised outputs. Unlike weights for a mean, it also calibrates."""
 
     centre: Floats
-    scale: Floats
+    scale: float
     slopes: Floats
     intercept: Floats
 
     @classmethod
     def fit(cls, task: Task, members: Sequence[Floats], labels: Labels) -> Self:
         outputs = _outputs(task, members)
-        centre, scale = outputs.mean(axis=0), np.maximum(outputs.std(axis=0), 1e-6)
+        # One scale for all: a member that hardly varies would otherwise have its noise blown up.
+        centre, scale = outputs.mean(axis=0), max(float(outputs.std(axis=0).max()), 1e-6)
         return cls(centre, scale, *task.fit_linear((outputs - centre) / scale, labels, None))
 
     def __call__(self, task: Task, members: Sequence[Floats]) -> Floats:

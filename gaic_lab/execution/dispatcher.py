@@ -30,8 +30,8 @@ from gaic_lab.store.live import Live, LiveJob, peek, post
 
 _TICK_SECONDS = 0.5
 _ATTEMPTS = 3
-_SETTLING_SECONDS = 6
-"""How long a job must have trained for its pace to be trusted."""
+_WARMING_SECONDS, _SETTLING_SECONDS = 2, 8
+"""A job is slow at first. Its pace is timed from after that, and trusted once it has been timed for long enough."""
 
 
 class JobRequest(NamedTuple):
@@ -63,6 +63,7 @@ class _RunningJob:
     began: float = field(default_factory=time.monotonic)
     trains: bool = True
     """False for a job that only adds the test rows to its result."""
+    is_warm: bool = False
     is_cancelled: bool = False
 
 
@@ -207,7 +208,9 @@ class Dispatcher:
         done, now = peek(self._artifacts.path("progress", running.request.job.key)) or 0.0, time.monotonic()
         if done:  # Timed from its first report: it may have resumed from a checkpoint.
             then, before = running.first_report = running.first_report or (now, done)
-            if before < done < 1 and now - then >= settling:
+            if not running.is_warm and now - then >= _WARMING_SECONDS:
+                running.first_report, running.is_warm = (now, done), True
+            elif before < done < 1 and now - then >= settling:
                 return done, JobPace(seconds := (now - then) / (done - before), (1 - done) * seconds)
         return done, None
 

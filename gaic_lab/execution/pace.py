@@ -35,10 +35,13 @@ class Pace:
     predict: float
 
 
-def _times(step: Callable[[], object], seconds: float = _SECONDS) -> list[float]:
-    """The times of a few calls. The first compiles kernels, which a long run hardly pays for, and is left out."""
+def _times(step: Callable[[], object], share: float = 1.0) -> list[float]:
+    """The times of a few calls, over that `share` of the usual time.
+
+    The first compiles kernels, which a long run hardly pays for, and is left out.
+    """
     times: list[float] = []
-    while len(times) < _FEWEST_STEPS or sum(times[1:]) < seconds:
+    while len(times) < _FEWEST_STEPS or sum(times[1:]) < share * _SECONDS:
         began = time.perf_counter()
         step()
         times.append(time.perf_counter() - began)
@@ -64,7 +67,7 @@ class Machine:
                 return (F.gelu(F.linear(states, weights)) @ weights)[0, 0].item()
 
         cards = 1 if self.shares_cores else self.workers
-        return cards * 16 * tokens * width**2 / min(_times(layer, _SECONDS / 3))
+        return cards * 16 * tokens * width**2 / min(_times(layer, 0.3))
 
     def pace(self, planner: Planner, params: Params, folds: int) -> Pace:
         """The whole machine's pace at a recipe, while it trains so many folds."""
@@ -87,8 +90,8 @@ class Machine:
         pretrain = training(first, first.begin(context, corpus, 0)) if first else 0.0
         try:
             torch.set_num_threads(max(1, cores // side_by_side))
-            run, sample = job.begin(context, corpus, 0), corpus.pairs[typical(corpus.pairs, 64 if job.base else 512)]
-            predicting = fmean(_times(lambda: predict(run, job.tricks, sample), _SECONDS / 3)) / len(sample)
+            run, sample = job.begin(context, corpus, 0), corpus.pairs[typical(corpus.pairs, 24 if job.base else 512)]
+            predicting = fmean(_times(lambda: predict(run, job.tricks, sample), 0.3)) / len(sample)
             return Pace(pretrain, training(job, run) / side_by_side, predicting / side_by_side)
         finally:
             torch.set_num_threads(cores)

@@ -17,17 +17,20 @@ train = "demo/train.tsv"
 test = "demo/test.tsv"
 folds = 3
 
+[trees]
+
 [model]
 layers = 1
 hidden = 64
+dropout = 0.0
 
 [pretrain]
-epochs = 6
+epochs = 4
 batch_size = 64
 lr = 3e-3
 
 [finetune]
-epochs = 4
+epochs = 2
 lr = {{ low = 2e-3, high = 6e-3, log = true }}
 pooling = "difference"
 
@@ -50,7 +53,9 @@ enabled = [false, true]
 enabled = [false, true]
 
 [search]
-trials = 9
+trials = 8
+screening = true
+blend = true
 """
 
 

@@ -4,9 +4,10 @@ import math
 import time
 from dataclasses import dataclass
 
-_GRACE = 0.06
+_GRACE = 0.08
 """The share of the time by which a run may overstay, to finish the trial that it starts with."""
-_MOST_RESERVE = 0.05
+_RESERVE, _MOST_RESERVE_SECONDS = 0.04, 6.0
+"""The share of the time that is kept for stopping the workers and showing the leaderboard."""
 
 
 @dataclass
@@ -20,5 +21,5 @@ class Budget:
 
     def left(self, *, grace: bool = False) -> float:
         """The seconds that are left for training."""
-        leaving = min(2.0, _MOST_RESERVE * self.seconds)  # Stopping the workers, and showing the leaderboard.
+        leaving = min(_RESERVE * self.seconds, _MOST_RESERVE_SECONDS)
         return self.began + self.seconds * (1 + _GRACE * grace) - self.ending - leaving - time.monotonic()

@@ -12,7 +12,7 @@ from gaic_lab.spec.params import Params
 
 _LATEST_PRETRAINING, _USUAL_PRETRAINING = 0.4, 0.55
 """Pretraining is shortened if it would leave the folds less than the first share of the time, to leave the second."""
-_LEAST = 0.15
+_LEAST = 0.05
 """A trial with less than this share of its epochs is not worth starting again for."""
 _MARGIN = 0.9
 

@@ -156,8 +156,7 @@ def test_init_writes_a_study_that_fits_the_files(lab):
 
 
 @pytest.mark.parametrize("rate", [0, 0.1])
-def test_init_adds_no_dropout_to_a_base_that_was_trained_without(lab, monkeypatch, rate):
-    monkeypatch.setattr("gaic_lab.execution.pace._SECONDS", 0)
+def test_init_adds_no_dropout_to_a_base_that_was_trained_without(lab, rate):
     config = write_other(lab.folder / "base", "albert") / "config.json"
     config.write_text(json.dumps(json.loads(config.read_text()) | {"hidden_dropout_prob": rate}))
     lab.call("study", "init", "mine", "--train", "train.tsv", "--base", "base")

@@ -126,15 +126,14 @@ def test_the_suffix_of_out_is_honoured_or_refused(lab):
         ("regression", ("sentence_A", "sentence_B", "score"), True),
     ],
 )
-def test_init_from_dataframes_swaps_sides_only_where_their_order_cannot_matter(lab, monkeypatch, task, header, swaps):
-    monkeypatch.setattr("gaic_lab.execution.pace._SECONDS", 0)
+def test_init_from_dataframes_swaps_sides_only_where_their_order_cannot_matter(lab, task, header, swaps):
     lab.label_for(task)
     table = pd.DataFrame(lab.demo.train, columns=header)
-    path = Lab().init("mine", table[:100], valid=table[100:], test=table.iloc[:9, :2], minutes=0.001)
+    path = Lab().init("mine", table[:100], valid=table[100:], test=table.iloc[:9, :2], minutes=1)
     study = tomllib.loads(path.read_text())
     assert ("swap" in study["tricks"], "tricks" in study["pretrain"]) == (swaps, swaps)
     assert ("transitive" in study["tricks"]) == (swaps and task == "binary")
-    Lab().run(path, submit=True)
+    Lab().run(path, trials=1, submit=True)
     assert Lab().submissions().rows.tolist() == [9]
 
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import load_file
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
@@ -97,3 +98,21 @@ def test_a_batch_in_several_passes_has_the_same_gradient(lab, monkeypatch, objec
         assert len(feed.passes) == passes
         found.append([Stepper(run, job.tricks)(feed), *(weight.grad for weight in run.model.parameters())])
     torch.testing.assert_close(*found, atol=1e-6, rtol=1e-4)
+
+
+def test_a_fraction_of_an_epoch_ends_the_last_one_early(lab, monkeypatch):
+    planner, rates = lab.planner("pretrain.epochs = 0\nfinetune = { epochs = 1.4, batch_size = 16 }"), []
+    monkeypatch.setattr("gaic_lab.training.loop.learning_rate", lambda _, *place: rates.append(place) or 1e-3)
+    result = compute(planner, first_job(planner))
+    assert rates == [(step, 7) for step in range(7)]
+    assert (len(result.epochs), len(result.losses)) == (2, 2)
+    assert first_job(planner, {"finetune.epochs": 2.0}).key == first_job(planner, {"finetune.epochs": 2}).key
+
+
+@pytest.mark.parametrize("trick", ["swap", "fgm", "vat", "mixup", "weight_averaging"])
+def test_frozen_layers_and_embeddings_stay_as_they_were(lab, trick):
+    planner = lab.planner(f"model.shared_mark = false\nfinetune.frozen = 1\ntricks.{trick} = {{}}")
+    compute(planner, job := first_job(planner))
+    before, after = (load_file(planner.artifacts.weights_path(one.key)) for one in (job.starts_from, job))
+    for name in (name for name in before if name.startswith("encoder.")):
+        assert torch.equal(before[name], after[name]) != name.startswith("encoder.layers.1."), name
