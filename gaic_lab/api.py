@@ -103,8 +103,10 @@ class Lab:
         from gaic_lab.lab.run import run_study
 
         options = options or Options()
-        board, ending = run_study(self._workspace, self._path(file), options, trials, minutes, began, submits=submit)
-        ending.finish(board)
+        board, submission = run_study(
+            self._workspace, self._path(file), options, trials, minutes, began, submits=submit
+        )
+        submission.finish(board)
         return pd.DataFrame(map(flatten, board.records()))
 
     def try_recipe(

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from gaic_lab.arrays import Floats, Labels
+from gaic_lab.errors import InputError
 from gaic_lab.tasks.task import Task
 
 
@@ -21,6 +22,8 @@ class Stacker:
 
     @classmethod
     def fit(cls, task: Task, members: Sequence[Floats], labels: Labels) -> Self:
+        if len(np.unique(labels)) < 2:
+            raise InputError("too few rows of each label validate for a stacker; blend by hill or mean")
         outputs = _outputs(task, members)
         # One scale for all: a member that hardly varies would otherwise have its noise blown up.
         centre, scale = outputs.mean(axis=0), max(float(outputs.std(axis=0).max()), 1e-6)

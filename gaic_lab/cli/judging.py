@@ -50,7 +50,7 @@ def show(
 
 def compare(
     study: StudyName,
-    a: Annotated[str, Argument(help="A trial's number, `lexical`, or STUDY:NUMBER.")],
+    a: Annotated[str, Argument(help="A trial's number, `lexical`, `trees`, or STUDY:NUMBER.")],
     b: str,
     as_json: Json = False,
     as_csv: Csv = False,

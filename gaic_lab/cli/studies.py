@@ -66,11 +66,11 @@ def run(
     from gaic_lab.cli.views import show_leaderboard
     from gaic_lab.lab.run import run_study
 
-    board, ending = run_study(workspace(), file, options, trials, minutes, began, submits=True)
+    board, submission = run_study(workspace(), file, options, trials, minutes, began, submits=True)
     if not emit(board.records(), as_json):
         say()
         show_leaderboard(board, top=20)
-    ending.finish(board)
+    submission.finish(board)
 
 
 def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:

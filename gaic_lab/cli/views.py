@@ -50,7 +50,7 @@ def show_trial(trial: Trial, folds: list[dict[str, Any]]) -> None:
     facts["version"] = " ".join(version_label(*entry) for entry in trial.version.items())
     facts["software"] = ", ".join(f"{name} {release}" for name, release in trial.software.items())
     table(["", "~"], [(name, text) for name, text in facts.items() if text])
-    if trial.has_recipe:
+    if trial.params:
         say()
         table(["setting", "value~"], [(key, show_value(value)) for key, value in trial.params.items()])
     if folds:

@@ -70,7 +70,7 @@ class Machine:
         return cards * 16 * tokens * width**2 / min(_times(layer, 0.3))
 
     def pace(self, planner: Planner, params: Params, folds: int) -> Pace:
-        """The whole machine's pace at a recipe, while it trains so many folds."""
+        """The whole machine's pace at a recipe, while it trains that number of `folds` side by side."""
         job = planner.plan(params, params, [0], self._device.precision).jobs[0]
         assert isinstance(job, FoldJob)
         corpus, context = planner.corpora[job.corpus], JobContext(planner.workspace.artifacts, self._device.name)

@@ -263,6 +263,8 @@ class Planner:
             if trick.needs_layers and base and not base.is_packed:
                 raise InputError(f"tricks.{name} needs an encoder of BERT's kin; {model.base} is {base.architecture}")
         views_of(recipe.tricks)
+        if recipe.finetune.frozen and base and not base.has_own_layers:
+            raise InputError(f"finetune.frozen needs layers with weights of their own, which {model.base} lacks")
         if (frozen := recipe.finetune.frozen) and frozen > (depth := model.layers or (base and base.depth) or frozen):
             raise InputError(f"finetune.frozen = {frozen}, but the model has only {depth} layers")
         if base is None or (model, ids) in self._checked:

@@ -13,7 +13,7 @@ def either_side(a: Floats, b: Floats) -> list[Floats]:
     return [np.minimum(a, b), np.maximum(a, b), a - b]
 
 
-def share(part: Floats, whole: Floats) -> Floats:
+def ratio(part: Floats, whole: Floats) -> Floats:
     return part / np.maximum(whole, 1e-9)
 
 

@@ -7,10 +7,13 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from gaic_lab.arrays import Floats, Ints
-from gaic_lab.features.columns import cosines, either_side, share
+from gaic_lab.data.corpus import spans
+from gaic_lab.features.columns import cosines, either_side, ratio
 from gaic_lab.features.grams import split_grams
 from gaic_lab.features.overlap import rarity
 
+_MOST_CROSSINGS = 1000
+"""A pair with more combinations of its differing tokens says too little about any one of them."""
 _TOPICS = 64
 _SHOWN_TOPICS = 16
 """The number of the first topics that are columns of their own."""
@@ -37,30 +40,40 @@ class Substitutions:
     def __init__(self, tokens: Any, known: Ints) -> None:
         self._tokens = tokens
         a, b = self._differing(known)
-        counts = a.T @ b
+        is_short = np.diff(a.indptr) * np.diff(b.indptr) <= _MOST_CROSSINGS
+        counts = a[is_short].T @ b[is_short]
         self._counts = (counts + counts.T).tocsr()
         scale = (self._counts.sum(axis=1) + 1) ** -0.5
         self._affinities = (self._counts * scale * scale[:, None]).tocsr()
+        for table in (self._counts, self._affinities):
+            table.sum_duplicates()  # Sorted, its cells are found by bisection.
         self._marks = np.random.default_rng(0).integers(2**40, size=tokens.shape[1])
-        """A random number for each token, whose sum over a set of tokens names that set."""
-        shared, first, second = self._names(known)
-        self._seen = [np.sort(names) for names in (shared, first + second, np.concatenate([first, second]))]
+        """A random number for each token, whose sum over a set of tokens identifies that set."""
+        shared, first, second = self._set_hashes(known)
+        self._seen = [np.sort(hashes) for hashes in (shared, first + second, np.concatenate([first, second]))]
 
     def _differing(self, pairs: Ints) -> list[Any]:
         return [normalize(side, "l1") for side in split_grams(self._tokens, pairs)[1:]]
 
-    def _names(self, pairs: Ints) -> list[Ints]:
+    def _set_hashes(self, pairs: Ints) -> list[Ints]:
         return [part.astype(np.int64) @ self._marks for part in split_grams(self._tokens, pairs)]
 
     def __call__(self, pairs: Ints) -> list[Floats]:
         a, b = self._differing(pairs)
         sizes = [np.diff(side.indptr) for side in (a, b)]
-        own = share(np.minimum(sizes[0] * sizes[1], 1), sizes[0] * sizes[1])
-        count, affinity = (((a @ table) * b).sum(axis=1) for table in (self._counts, self._affinities))
-        shared, first, second = self._names(pairs)
+        own = ratio(np.minimum(sizes[0] * sizes[1], 1), sizes[0] * sizes[1])
+        count, affinity = np.zeros((2, len(pairs)))
+        _, row, place = spans(np.where(sizes[0] * sizes[1] <= _MOST_CROSSINGS, sizes[0] * sizes[1], 0))
+        if len(row):  # Each token of the one side, with each of the other.
+            ours, theirs = np.divmod(place, sizes[1][row])
+            cells = a.indices[a.indptr[row] + ours], b.indices[b.indptr[row] + theirs]
+            count, affinity = (
+                own * np.bincount(row, table[cells], len(pairs)) for table in (self._counts, self._affinities)
+            )
+        shared, first, second = self._set_hashes(pairs)
 
-        def times(seen: Ints, names: Ints) -> Floats:
-            return (seen.searchsorted(names, "right") - seen.searchsorted(names)).astype(np.float64)
+        def times(seen: Ints, hashes: Ints) -> Floats:
+            return (seen.searchsorted(hashes, "right") - seen.searchsorted(hashes)).astype(np.float64)
 
         kept, edits, sides = self._seen
         repeats = [times(kept, shared), times(edits, first + second)]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gaic_lab.arrays import Floats, Ints
-from gaic_lab.features.columns import cosines, either_side, share
+from gaic_lab.features.columns import cosines, either_side, ratio
 from gaic_lab.features.grams import split_grams
 
 
@@ -21,17 +21,17 @@ class Overlap:
     def __init__(self, grams: Any, known: Ints) -> None:
         shared, a, b = (part.sum(axis=0) for part in split_grams(grams, known))
         self._grams, self._rarity = grams, rarity(grams, known)
-        self._loyalty = -np.log((a + b + 1) / (a + b + 2 * shared + 2))
+        self._seldom_dropped = -np.log((a + b + 1) / (a + b + 2 * shared + 2))
         """High for a gram that is seldom on one side alone, such as a name, and low for a word of politeness."""
 
     def __call__(self, pairs: Ints) -> list[Floats]:
         parts, columns = split_grams(self._grams, pairs), []
-        for weights in (np.ones_like(self._rarity), self._rarity, self._loyalty):
+        for weights in (np.ones_like(self._rarity), self._rarity, self._seldom_dropped):
             shared, a, b = (part @ weights for part in parts)
-            covered = either_side(share(shared, shared + a), share(shared, shared + b))[:2]
-            columns += [shared, share(shared, shared + a + b), *either_side(a, b), *covered]
-        for weights in (self._rarity, self._loyalty):
+            covered = either_side(ratio(shared, shared + a), ratio(shared, shared + b))[:2]
+            columns += [shared, ratio(shared, shared + a + b), *either_side(a, b), *covered]
+        for weights in (self._rarity, self._seldom_dropped):
             shared, a, b = ((part * weights).max(axis=1).toarray() for part in parts)
             differing = parts[1] + parts[2]
-            columns += [shared, *either_side(a, b)[:2], share(differing @ weights, differing.sum(axis=1))]
+            columns += [shared, *either_side(a, b)[:2], ratio(differing @ weights, differing.sum(axis=1))]
         return [*columns, cosines(*(self._grams[side] * self._rarity for side in pairs.T))]

@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from gaic_lab.arrays import Floats, Ints
 from gaic_lab.data.corpus import Corpus
-from gaic_lab.features.columns import cosines, either_side, share
+from gaic_lab.features.columns import cosines, either_side, ratio
 from gaic_lab.features.grams import sentence_grams, split_grams
 
 
@@ -27,7 +27,7 @@ class Edits:
         counts = [cpdist(a, b, scorer=scorer, dtype=np.float64) for scorer in scorers]
         unordered = cpdist(list(map(sorted, a)), list(map(sorted, b)), scorer=Indel.distance, dtype=np.float64)
         counts.append(counts[1] - unordered)  # The edits that only move a token.
-        return [*either_side(*lengths.T), *counts, *(share(count, lengths.max(axis=1)) for count in counts)]
+        return [*either_side(*lengths.T), *counts, *(ratio(count, lengths.max(axis=1)) for count in counts)]
 
 
 class Letters:

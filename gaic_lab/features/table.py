@@ -14,6 +14,7 @@ from gaic_lab.features.meaning import Substitutions, Topics
 from gaic_lab.features.overlap import Overlap
 from gaic_lab.features.spelling import Edits, Letters
 
+_CHUNK = 4000
 _MOST_KNOWN = 100_000
 """The number of pairs from which the statistics of tokens are taken."""
 
@@ -44,4 +45,6 @@ class FeatureTable:
 
     def __call__(self, pairs: Ints) -> Outputs:
         """[pairs, features], for pairs of `self.corpus`."""
-        return np.stack([column for part in self._parts for column in part(pairs)], axis=1, dtype=np.float32)
+        chunks = np.array_split(pairs, len(pairs) // _CHUNK + 1)
+        columns = ([column for part in self._parts for column in part(some)] for some in chunks)
+        return np.concatenate([np.stack(own, axis=1, dtype=np.float32) for own in columns])

@@ -15,7 +15,7 @@ from gaic_lab.data.fold_rows import FoldRows
 
 _KERNEL_CHUNK = 1000
 _RIDGE = 2.0
-_STRESS = 3.0
+_OUTPUT_SCALE = 3.0
 """How much more a column that is itself a model's output counts in the kernel's distances."""
 
 
@@ -38,22 +38,22 @@ def fit_trees(features: Outputs, part: FoldRows, threads: int) -> Callable[[Outp
     return predict
 
 
-def fit_kernel(features: Outputs, stressed: int, grams: Any, part: FoldRows) -> Callable[[Outputs, Any], Floats]:
+def fit_kernel(features: Outputs, outputs: int, grams: Any, part: FoldRows) -> Callable[[Outputs, Any], Floats]:
     """Kernel ridge regression, in which two pairs are near if both their features and their sparse `grams` are.
 
-    The last `stressed` features count most. It is smooth where trees are not. Its memory is the square of the rows.
+    The last features, which are other models' `outputs`, count most. Its memory is the square of the rows.
     """
     quantiles = QuantileTransformer(n_quantiles=min(100, len(features)), random_state=0).fit(features)
     scales = np.ones(features.shape[1], dtype=np.float32)
-    scales[-stressed:] = _STRESS
+    scales[-outputs:] = _OUTPUT_SCALE
     known, seen = quantiles.transform(features) * scales, np.unique(grams.indices)
-    known_grams = normalize(grams)[:, seen].astype(np.float32)
+    known_grams = normalize(grams)[:, seen].astype(np.float32).T.tocsr()
 
     def nearness(rows: Outputs, their_grams: Any, start: int) -> Outputs:
         some = slice(start, start + _KERNEL_CHUNK)
         near = rbf_kernel(quantiles.transform(rows[some]) * scales, known, gamma=6 / len(scales))
-        shared = known_grams @ normalize(their_grams[some])[:, seen].T.astype(np.float32).toarray(order="C")
-        return near * (0.5 + shared.T)
+        shared = normalize(their_grams[some])[:, seen].astype(np.float32) @ known_grams
+        return near * (0.5 + shared.toarray())
 
     kernel = np.concatenate([nearness(features, grams, start) for start in range(0, len(features), _KERNEL_CHUNK)])
     kernel[np.diag_indices(len(kernel))] += _RIDGE / (1 if part.weights is None else part.weights)

@@ -15,7 +15,7 @@ from gaic_lab.tasks.task import Task
 _CHUNK = 20_000
 
 
-def fit_linear(features: Any, part: FoldRows) -> Callable[[Any], Outputs]:
+def fit_sparse(features: Any, part: FoldRows) -> Callable[[Any], Outputs]:
     """Fit a linear model to the sparse features of a fold's training rows. It gives the outputs for other features."""
     from scipy.sparse import csr_matrix
 
@@ -53,7 +53,7 @@ class LexicalJob(Job):
 
         corpus, part, task = context.storage.corpus(self.corpus), self.part, self.part.task
         grams = sentence_grams(corpus)
-        model = fit_linear(pair_grams(grams, corpus.pairs[part.train], task.is_directed), part)
+        model = fit_sparse(pair_grams(grams, corpus.pairs[part.train], task.is_directed), part)
 
         def scores(pairs: Ints) -> Outputs:
             return in_chunks(lambda some: model(pair_grams(grams, some, task.is_directed)), pairs, task)

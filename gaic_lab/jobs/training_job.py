@@ -136,7 +136,7 @@ class TrainingJob(Job):
             keep_only(model, used_tokens(corpus))
         else:  # The table may still lie in its checkpoint's file.
             model.set_words(model.encoder.words.weight.detach().clone())
-        if frozen := getattr(self.stage, "frozen", None):  # A table for our own vocabulary may never have been trained.
+        if frozen := getattr(self.stage, "frozen", 0):  # A table for our own vocabulary may never have been trained.
             model.freeze(frozen, words=bool(start) or not corpus.vocabulary.words)
         return Run(model.to(context.device), corpus, self.stage, seed, device, unlabelled=self.other_pairs(corpus))
 

@@ -12,7 +12,7 @@ from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import stream
 from gaic_lab.jobs.job import Job, JobContext
-from gaic_lab.jobs.lexical import fit_linear, in_chunks
+from gaic_lab.jobs.lexical import fit_sparse, in_chunks
 from gaic_lab.jobs.similarity import SimilarityJob
 from gaic_lab.spec.settings import Trees
 
@@ -112,7 +112,7 @@ def _linear_outputs(table: "FeatureTable", part: FoldRows) -> tuple[Outputs, Cal
         for split in part.inner_splits(_INNER_FOLDS):
             train, valid = (np.searchsorted(part.train, rows) for rows in (split.train, split.valid))
             if len(np.unique(split.labels)) > 1:
-                models[-1].append(model := fit_linear(known[train], split))
+                models[-1].append(model := fit_sparse(known[train], split))
                 inner[valid, number] = model(known[valid]).reshape(-1, part.task.outputs)
 
     def outputs(others: Ints) -> Outputs:

@@ -45,7 +45,7 @@ __all__ = [
 ]
 
 TrialName = int | str | None
-"""A trial's number, `"lexical"`, `"other-study:7"`, or None for the best."""
+"""A trial's number, a reference's name such as `"lexical"`, `"other-study:7"`, or None for the best."""
 
 
 def find_trial(workspace: Workspace, study: str | None, trial: TrialName) -> Trial:

@@ -50,7 +50,7 @@ class StudyNow:
         command = f"`gaic-lab study run {study.file}`"
         if change := self.change(inputs):
             raise InputError(f"{change} has changed since the study {study.name!r} ran; run {command} first")
-        if (now.heading, now.space, now.teacher) != (then.heading, then.space, then.teacher):
+        if any(getattr(now, part) != getattr(then, part) for part in ("heading", "space", "teacher", "start", "trees")):
             reporter.warn(
                 f"{study.file} has been edited since it ran. This goes by its trials so far; {command} adds more."
             )

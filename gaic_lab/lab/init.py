@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gaic_lab.data.order import why_order_may_matter
 from gaic_lab.data.study_files import StudyData
 from gaic_lab.display import duration
@@ -22,10 +24,14 @@ from gaic_lab.portfolio.kind import kind_of
 from gaic_lab.portfolio.recipes import Starter
 from gaic_lab.portfolio.sizing import Contest, Folds, fold_choices
 from gaic_lab.spec.changes import moved, relative
-from gaic_lab.spec.settings import DATA_FILES, DataSettings, Search
+from gaic_lab.spec.settings import DATA_FILES, SCRATCH, DataSettings, Search
 from gaic_lab.spec.study import Heading, load_outline, load_study
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.metrics import Metric
 from gaic_lab.tricks.loading import BUILT_IN, TrickLoader
+
+_MANY_ROWS, _MANY_GROUPS = 1000, 100
+"""With so many rows, and so many groups of each kind of label, each of ten folds can be scored."""
 
 
 def init_study(
@@ -57,11 +63,20 @@ def init_study(
     template = replace(template, metric=read.metric.name, unfit=_unfit_tricks(read, reporter))
     texts, split, tricks = read.dataset.texts, read.dataset.split, TrickLoader(path.parent)
     planner, machine = Planner(workspace, tricks, texts, split, outline.data.only_folds or ()), Machine(options.device)
-    choices = _fold_choices(planner, own=bool(SPLITS & set(template.data)))
-    contest = Contest(choices, len(texts.pairs), texts.test_rows, 60 * minutes, machine.workers, machine.shares_cores)
+    choices = _fold_choices(planner, read.metric, own=bool(SPLITS & set(template.data)))
+    contest = Contest(
+        choices,
+        len(texts.pairs),
+        texts.test_rows,
+        60 * minutes,
+        split.task.outputs,
+        machine.workers,
+        machine.shares_cores,
+    )
 
     def measure(starter: Starter) -> Pace:
-        params = load_study(path, tricks.table, template.text(starter)).start or {}
+        file = load_study(path, tricks.table, template.text(starter))
+        params = file.space.near_start(file.start or {})
         planner.check(planner.recipe(params))
         return machine.pace(planner, params, contest.choices_for(starter)[-1].run)
 
@@ -74,24 +89,24 @@ def init_study(
     return path
 
 
-def _fold_choices(planner: Planner, *, own: bool) -> list[Folds]:
+def _fold_choices(planner: Planner, metric: Metric, *, own: bool) -> list[Folds]:
     """The folds that could be run. Those that are the user's `own` are all run."""
     part, rows = next(iter(planner.parts.values())), len(planner.split.labels)
     if own:
         return [Folds(len(planner.parts), len(planner.parts), len(part.train), len(part.valid))]
-    return fold_choices(rows, planner.texts.train_rows - rows)
+    split = planner.split
+    fewest = min(len(np.unique(split.groups[kind])) for kind in split.task.evidence(metric, split.labels).values())
+    return fold_choices(rows, planner.texts.train_rows - rows, ten=rows >= _MANY_ROWS and fewest >= _MANY_GROUPS)
 
 
 def _describe(choice: Choice, contest: Contest, reporter: Reporter) -> None:
     size, starter = choice.size, choice.starter
-    model = f"a {starter.layers}×{starter.hidden} model" if starter.base == "scratch" else starter.base
+    model = f"a {starter.layers}×{starter.hidden} model" if starter.base == SCRATCH else starter.base
     folds = f"{size.folds.run} of {size.folds.of} folds" if size.folds.run < size.folds.of else "every fold"
     also = f", over {choice.encoder}" if choice.encoder else ""
     reporter.say(f"First come the trees{also}; then {model}, for {size.epochs:g} epoch(s) on {folds}.")
     if size.seconds > contest.seconds:
-        reporter.warn(
-            f"That takes about {duration(size.seconds)} here, more than one run. A run goes on from the last."
-        )
+        reporter.warn(f"That takes about {duration(size.seconds)} here, so a run may shorten it.")
     else:
         reporter.say(f"That takes about {duration(size.seconds)} here. The search for tricks has the rest of the time.")
 

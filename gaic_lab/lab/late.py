@@ -107,7 +107,7 @@ def _model_reading(workspace: Workspace, trial: Trial, model: str, late: Corpus)
 def _reference_reading(
     workspace: Workspace, corpora: Corpora, trial: Trial, late: Texts
 ) -> tuple[Corpus, TextLoss, int]:
-    """The same for a reference, which cuts nothing, and has learnt only the words of the study's own pairs."""
+    """The late pairs as a reference reads them, what it lost of its train rows, and its length, which has no limit."""
     planner = Planner.from_store(workspace, trial.study, trial.data_key, corpora)
     settings = Tokenising(tokens=stored_outline(workspace, trial.study).data.tokens)
     own = replace(corpora[planner.corpus_key(settings, None)], max_length=sys.maxsize)

@@ -12,9 +12,9 @@ from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.pools import head_start
 from gaic_lab.execution.workload import Workload
 from gaic_lab.lab.demo import NOTICE, write_demo
-from gaic_lab.lab.ending import Ending
 from gaic_lab.lab.inputs import earlier_run, input_digests, read_data, register_study
 from gaic_lab.lab.old_weights import convert_study
+from gaic_lab.lab.run_submission import RunSubmission
 from gaic_lab.lab.text_checks import check_text
 from gaic_lab.search.budget import Budget
 from gaic_lab.search.coordinator import Coordinator
@@ -22,9 +22,10 @@ from gaic_lab.search.old_trials import adopt_old_trials, review_old_trials
 from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.search.search import Search
 from gaic_lab.search.teacher import choose_teacher
+from gaic_lab.spec.params import names_a_trial
 from gaic_lab.spec.settings import SCRATCH, DataSettings
 from gaic_lab.spec.study import load_study
-from gaic_lab.store.queries import Leaderboard, leaderboard, study_file
+from gaic_lab.store.queries import Leaderboard, find_study, leaderboard, study_file
 from gaic_lab.store.tables import Study
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tricks.loading import TrickLoader
@@ -39,11 +40,11 @@ def run_study(
     began: float,
     *,
     submits: bool,
-) -> tuple[Leaderboard, Ending]:
+) -> tuple[Leaderboard, RunSubmission]:
     """Run the study in a file, the study of that name or, with no `path`, the demo.
 
     `trials` and `minutes` stand in for the file's `search.trials` and `search.minutes`, which count from when the
-    caller `began`. Returns the leaderboard, and the ending, which writes a submission if the run `submits`.
+    caller `began`. Returns the leaderboard, and what writes the last submission if the run `submits`.
     """
     reporter = options.reporter
     if trials is not None and trials < 1:
@@ -58,7 +59,7 @@ def run_study(
     total = (trials or file.search.trials) if file.space.dimensions else 1
     minutes = minutes or file.search.minutes
     budget = Budget(began, 60 * (minutes or math.inf))
-    ending = Ending(workspace, file.heading.name, reporter, budget, submits, file.search.blend)
+    submission = RunSubmission(workspace, file.heading.name, reporter, budget, submits, file.search.blend)
 
     # A pretrained base takes seconds to check and to tokenise for.
     is_slow = not options.scheduler and any(recipe.model.base != SCRATCH for recipe in file.probes())
@@ -74,8 +75,9 @@ def run_study(
                 planner.check(recipe)
                 planner.identity(recipe.params, teacher, file.seeds)
             check_text(planner, recipes, reporter)
-        if earlier:
-            convert_study(workspace, earlier, reporter)
+        bases = {recipe.model.base.partition(":")[0] for recipe in recipes if names_a_trial(recipe.model.base)}
+        for other in filter(None, [earlier, *(find_study(workspace, name) for name in bases)]):
+            convert_study(workspace, other, reporter)
         study = register_study(workspace, file, data, digests, teacher, earlier)
 
         jobs_a_trial = len(planner.parts) * len(file.seeds)
@@ -99,6 +101,8 @@ def run_study(
             told = len(search.notices)
             for notice in search.notices:
                 reporter.say(notice)
+            if keeps_ready := bool(minutes or file.search.blend):
+                submission.update()
             in_time = Coordinator(
                 recorder,
                 dispatcher,
@@ -109,8 +113,8 @@ def run_study(
                 finished=sum(trial.state != "running" for trial in search.trials) - len(search.lacking_folds),
                 admit=search.admit,
                 budget=budget,
-                replace=lambda running: search.in_time(running, budget, reporter) if minutes else running,
-                on_whole=ending.update if minutes or file.search.blend else lambda: None,
+                supervise=lambda running: search.supervise(running, budget, reporter) if minutes else running,
+                on_whole=submission.update if keeps_ready else lambda: None,
                 jobs_a_trial=jobs_a_trial,
             ).run()
 
@@ -122,7 +126,7 @@ def run_study(
         reporter.say(f"The {minutes:g} minute(s) are up; run the study again to go on from here.")
     elif all(trial.state == "failed" for trial in search.trials):
         raise RunError(f"every trial failed, the last with: {search.trials[-1].failure}")
-    return leaderboard(workspace, study.name), ending
+    return leaderboard(workspace, study.name), submission
 
 
 def _introduction(study: Study, data: DataSettings, dataset: Dataset, dispatcher: Dispatcher) -> list[str]:

@@ -39,11 +39,6 @@ class Submitted:
     selection: Selection
     submission: Submission
     layout: SubmissionFormat
-    is_new: bool
-    """False where the log had the same answers in the same place already."""
-
-    def score_words(self) -> str:
-        return f"{self.board.metric.label} {self.selection.score:.5f}"
 
     def record(self) -> dict[str, Any]:
         return submission_record(self.submission) | {"best_single": self.selection.single_score}
@@ -58,7 +53,7 @@ class Submitted:
             name = self.board.name_of(selection.best_single)
             scored = f"Cross-fitted {label} {selection.score:.5f}; the best single trial, {name}, has {single}."
         if is_refit(written):
-            scored += " A refit has no score of its own: that is its folds'."
+            scored += " That is the score of the folds' models; a refit has none of its own."
         if self.layout.has_chances and not self.layout.header:
             threshold += f", as the probabilities of {', '.join(self.board.study.task.words)}"
         return [f"Wrote {written.file}: {written.rows:,} rows from {made_of(written)}{threshold}.", scored]
@@ -165,14 +160,12 @@ def write_submission(
     for warning in (*selection.warnings, *warnings):
         reporter.warn(warning)
     check_sample(layout, task, board.metric, reporter)
-    logged, is_new = _log(workspace, selection, list(files)[-1], content, len(answers), scored)
-    return Submitted(board, selection, logged, layout, is_new)
+    logged = _log(workspace, selection, list(files)[-1], content, len(answers), scored)
+    return Submitted(board, selection, logged, layout)
 
 
-def _log(
-    workspace: Workspace, selection: Selection, path: Path, content: str, rows: int, scored: Scored
-) -> tuple[Submission, bool]:
-    """Log a submission, and say if it is new. The same answers in the same place again only renew their date."""
+def _log(workspace: Workspace, selection: Selection, path: Path, content: str, rows: int, scored: Scored) -> Submission:
+    """Enter a submission in the log. The same answers in the same place again only renew their date."""
     study = selection.study
     identity: dict[str, Any] = {"study_id": study.id, "file": workspace.shorten(path), "digest": content}
     with workspace.session() as session:
@@ -194,4 +187,4 @@ def _log(
                     written=datetime.now(),
                 )
             )
-        return session.scalars(select(Submission).filter_by(**identity).limit(1)).one(), logged is None
+        return session.scalars(select(Submission).filter_by(**identity).limit(1)).one()

@@ -13,7 +13,7 @@ from torch import Tensor
 from gaic_lab.errors import InputError
 from gaic_lab.files import read_text
 from gaic_lab.model.base_files import CONFIG_FILES, BaseFiles
-from gaic_lab.model.encoder import Shape
+from gaic_lab.model.encoder import LAYER, Shape
 from gaic_lab.model.families import FAMILIES, first_position, read_shape
 
 
@@ -89,6 +89,11 @@ class Base(BaseFiles):
     @property
     def depth(self) -> int:
         return self.config.get("num_hidden_layers") or self.config.get("n_layers") or 0
+
+    @property
+    def has_own_layers(self) -> bool:
+        """Whether each layer has weights of its own that can be told apart, as ALBERT's have not."""
+        return self.is_packed or any(LAYER.search(f".{name}") for name in self.weight_names)
 
     @property
     def width(self) -> int:

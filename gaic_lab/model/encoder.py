@@ -1,5 +1,6 @@
 """The encoder interface, and our own padding-free BERT, which is also RoBERTa, DistilBERT, ELECTRA and NeZha."""
 
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
@@ -10,6 +11,9 @@ from torch import Tensor, nn
 from gaic_lab.model.attention import Attention, relative_waves
 from gaic_lab.model.batch import Batch
 from gaic_lab.model.dropout import dropout
+
+LAYER = re.compile(r"\.layers?\.(\d+)\.")
+"""The number of its layer in a weight's name."""
 
 
 class Encoder(nn.Module, ABC):

@@ -1,6 +1,5 @@
 """The whole model: an encoder under a pair head, an MLM head, or both."""
 
-import re
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.model.batch import Batch, sum_by_pair
 from gaic_lab.model.dropout import dropout
-from gaic_lab.model.encoder import Encoder
+from gaic_lab.model.encoder import LAYER, Encoder
 from gaic_lab.tasks.binary import BINARY
 from gaic_lab.tasks.task import Task
 
@@ -145,5 +144,5 @@ class Matcher(nn.Module):
             return 0
         if name.startswith("marks.") or self.get_parameter(name) is self.encoder.words.weight:
             return None
-        layer = re.search(r"\.layers?\.(\d+)\.", name)
+        layer = LAYER.search(name)
         return self.encoder.depth - (int(layer[1]) if layer else -1)

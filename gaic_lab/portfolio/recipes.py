@@ -27,11 +27,20 @@ class Network(Settings):
         return 24 * self.layers * self.hidden**2
 
 
+class Epochs(Settings):
+    """The epochs of fine-tuning that suit a recipe."""
+
+    fewest: float
+    """The recipe is not chosen if fewer fit."""
+    fair: float
+    """More folds are run only if each gets this many."""
+    most: float
+
+
 class Starter(Network):
     """A recipe for a study to start with."""
 
-    epochs: list[float]
-    """Epochs of fine-tuning: the fewest that it is chosen with, those before more folds are run, and the most."""
+    epochs: Epochs
     share: float
     """The share of the time by which it should have ended. The search has the rest."""
     every_fold: bool = False
@@ -41,7 +50,7 @@ class Starter(Network):
     fewest_pretraining: float = 0.0
     """The fewest epochs of MLM that it is chosen with. With fewer, a narrower model does better."""
     lr: float | None = None
-    """By default, it follows the width."""
+    """The learning rate of fine-tuning. By default, it falls as the model gets wider."""
     frozen: float = 0.0
     """The share of the layers that are frozen."""
     tricks: list[str] = Field(default_factory=list)

@@ -4,8 +4,8 @@ import math
 import time
 from dataclasses import dataclass
 
-_GRACE = 0.08
-"""The share of the time by which a run may overstay, to finish the trial that it starts with."""
+_GRACE, _MOST_GRACE_SECONDS = 0.08, 300.0
+"""The share of the time by which a run may overstay, so as not to end without a model."""
 _RESERVE, _MOST_RESERVE_SECONDS = 0.04, 6.0
 """The share of the time that is kept for stopping the workers and showing the leaderboard."""
 
@@ -16,10 +16,11 @@ class Budget:
 
     began: float = 0.0
     seconds: float = math.inf
-    ending: float = 0.0
+    submitting: float = 0.0
     """The seconds that writing a submission has last taken."""
 
     def left(self, *, grace: bool = False) -> float:
         """The seconds that are left for training."""
         leaving = min(_RESERVE * self.seconds, _MOST_RESERVE_SECONDS)
-        return self.began + self.seconds * (1 + _GRACE * grace) - self.ending - leaving - time.monotonic()
+        overstay = min(_GRACE * self.seconds, _MOST_GRACE_SECONDS) if grace else 0
+        return self.began + self.seconds + overstay - self.submitting - leaving - time.monotonic()

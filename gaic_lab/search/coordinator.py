@@ -37,6 +37,8 @@ class RunningTrial:
     """The trials that it is pruned against; none for one that runs every fold."""
     screened: bool = False
     """Whether it must lead its rivals on its first fold to run the others."""
+    is_awaited: bool = False
+    """Whether the study has no model until it ends."""
 
     @property
     def folds_left(self) -> list[int]:
@@ -46,11 +48,11 @@ class RunningTrial:
     def requests(self, folds: list[int]) -> Iterator[JobRequest]:
         name = self.trial.name if self.trial.is_reference else f"trial {self.trial.name}"
         # The test rows wait until nothing can prune the trial. Then the folds that have run predict them too.
-        is_safe = not self.rivals or len(self.folds_left) <= 1
-        for fold in [*folds, *(self.trial.folds if is_safe else ())]:
+        with_test = not self.rivals or len(self.folds_left) <= 1
+        for fold in [*folds, *(self.trial.folds if with_test else ())]:
             for seed, job in self.plan.folds[fold].items():
                 title = f"{name}, fold {fold}" + (f", seed {seed}" if len(self.plan.seeds) > 1 else "")
-                yield JobRequest(job, title, test=is_safe)
+                yield JobRequest(job, title, test=with_test)
 
 
 @dataclass
@@ -69,8 +71,8 @@ class Coordinator:
     admit: Callable[[bool], RunningTrial | None] = lambda early: None
     """A function that gives a new trial if one may start now. It is told whether a worker is idle."""
     budget: Budget = field(default_factory=Budget)
-    replace: Callable[[RunningTrial], RunningTrial] = lambda running: running
-    """A function that gives the trial itself or, if that cannot end in time, another in its place."""
+    supervise: Callable[[RunningTrial], RunningTrial] = lambda running: running
+    """A function that gives a running trial as it should go on, or another in its place."""
     on_whole: Callable[[], None] = lambda: None
     """Called when a trial or a reference has all its predictions, before any weights are dropped."""
     jobs_a_trial: int = 0
@@ -84,8 +86,8 @@ class Coordinator:
         copied = time.monotonic()
         self._with_weights = kept_weights(self.recorder.workspace, roles=("fold",))
         try:
-            while self._settle() and self.budget.left(grace=any(map(_is_start, self.in_progress))) > 0:
-                self.in_progress = list(map(self.replace, self.in_progress))
+            while self._settle() and self.budget.left(grace=any(one.is_awaited for one in self.in_progress)) > 0:
+                self.in_progress = list(map(self.supervise, self.in_progress))
                 self.dispatcher.advance(self._requests())
                 live = self._live()
                 post_live(self.recorder.workspace, self.recorder.study, live)
@@ -197,10 +199,6 @@ class Coordinator:
             folds_left = folds + unborn * fmean(self._shares_run or [1]) - sum(job.done for job in jobs)
             left = max(0, min(folds_left * fmean(paces) / self.dispatcher.pool.size, self.budget.left()))
         return Live(self.finished, self.total, left, jobs)
-
-
-def _is_start(running: RunningTrial) -> bool:
-    return running.trial.origin == "start"
 
 
 def _describe(trial: Trial, folds: int) -> str:

@@ -1,7 +1,7 @@
 """The state of a study's search: which stored trials count towards it, and which trial starts next."""
 
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 
 from gaic_lab.errors import InputError
 from gaic_lab.execution.dispatcher import Dispatcher
@@ -13,7 +13,8 @@ from gaic_lab.search.budget import Budget
 from gaic_lab.search.coordinator import RunningTrial
 from gaic_lab.search.proposals import candidates
 from gaic_lab.search.recorder import TrialRecorder
-from gaic_lab.search.shortening import shorter_epochs
+from gaic_lab.search.references import open_references, wanted_references
+from gaic_lab.search.shortening import EPOCHS, shorter_epochs
 from gaic_lab.spec.params import Params
 from gaic_lab.spec.study import StudyOutline
 from gaic_lab.store.queries import load_trials, ranked
@@ -40,8 +41,9 @@ class Search:
         """What the user should be told about the stored trials, once `resume` has looked at them."""
         self.lacking_folds: list[Trial] = []
         """The complete trials that have yet to run folds which were added since, the best first."""
-        self._stand_ins: list[Trial] = []
+        self._shortened: list[Trial] = []
         """Shorter forms of the first trial, which lie outside the space."""
+        self._had_model = False
         self._older: list[list[str]] = []
         self._identities: dict[str, str | None] = {}
         self._tried: set[str | None] = {None}
@@ -64,8 +66,8 @@ class Search:
     def _running(self, trial: Trial, plan: Plan) -> RunningTrial:
         """The trial, with those that it is pruned against."""
         search, index = self._file.search, self.trials.index(trial) if trial in self.trials else 0
-        if search.screening and index:
-            return RunningTrial(trial, plan, [*self._stand_ins, *(self._history(index) or self.trials[:1])], True)
+        if search.screening and search.pruning and index and trial.origin in ("baseline", "block", "search"):
+            return RunningTrial(trial, plan, [*self._shortened, *(self._history(index) or self.trials[:1])], True)
         return RunningTrial(trial, plan, self._history(index) if search.pruning and trial.origin == "search" else [])
 
     def _counts(self, trial: Trial) -> bool:
@@ -103,18 +105,18 @@ class Search:
                 f"{len(self._older)} trial(s) ran with another version of {parts}. "
                 "They still count; `gaic-lab study try --from N` runs one again."
             )
-        resumed = self._open_references(current)
-        self._stand_ins = [one for one in current if one.origin == "start" and one.is_whole and one not in self.trials]
-        counted, opened = {trial.id for trial in self.trials}, {running.trial.id for running in resumed}
+        resumed = list(open_references(self._file, self._planner, self._recorder, current))
+        opened, counted = {running.trial.id for running in resumed}, self._take_up_shortened(current)
+        counted |= {trial.id for trial in current if trial.origin in wanted_references(self._file, study.metric)}
         for trial in (trial for trial in stored if trial.id not in opened):
             if trial.data_key != study.data_key or trial.origin == "import":
                 goes_on = False
             elif trial.state == "running" or trial.retry:
-                goes_on = trial.id in counted or trial.is_reference
+                goes_on = trial.id in counted
             else:
                 kind = "test" if trial.is_whole else "results"
                 goes_on = not all(workspace.artifacts.is_whole(kind, one.job) for one in trial.fold_results)
-                goes_on |= trial.is_reference and self._lacks_folds(trial)
+                goes_on |= trial.is_reference and trial.id in counted and self._lacks_folds(trial)
             if goes_on and (running := self._revive(trial)):
                 resumed.append(running)
             elif trial.state == "running":
@@ -122,24 +124,23 @@ class Search:
         self.lacking_folds = ranked(filter(self._lacks_folds, self.trials), study.metric)
         return resumed
 
-    def _open_references(self, current: list[Trial]) -> list[RunningTrial]:
-        """Start the references that the study lacks, the quickest first, and trees whose settings have changed."""
-        file, opened = self._file, []
-        wanted: dict[Origin, Params] = {"lexical": {}}
-        if not self._study.metric.is_relative:
-            wanted["constant"] = {}
-        if file.trees:
-            wanted["trees"] = {f"trees.{name}": value for name, value in file.trees if value is not None}
-        for name, params in wanted.items():
-            trial = next((trial for trial in current if trial.origin == name), None)
-            plan = self._planner.reference(name, file.data, params, trial.folds if trial else ())
-            if trial is None:
-                opened.append(RunningTrial(self._recorder.open(plan, name), plan))
-            elif params and not plan.repeats(trial):
-                trial.params = params
-                self._recorder.reopen(trial, plan)
-                opened.append(RunningTrial(trial, plan))
-        return opened
+    def _take_up_shortened(self, stored: list[Trial]) -> set[int]:
+        """Note the shorter forms of the first trial, and return the ids of the recipes' trials that may go on.
+
+        A shorter form that was interrupted goes on in place of the trial itself, if the study has no model yet.
+        """
+
+        def but_epochs(trial: Trial) -> Params:
+            return {key: value for key, value in trial.params.items() if key not in EPOCHS}
+
+        self._had_model = any(trial.is_whole and trial.has_recipe for trial in stored)
+        shortened = [trial for trial in stored if trial.origin == "start" and trial not in self.trials]
+        self._shortened, going_on = [one for one in shortened if one.is_whole], {trial.id for trial in self.trials}
+        for shorter, first in product(shortened, self.trials[:1]):
+            if not self._had_model and shorter.state == "running" and but_epochs(shorter) == but_epochs(first):
+                self._shortened.append(shorter)
+                return going_on - {first.id} | {shorter.id}
+        return going_on
 
     def _lacks_folds(self, trial: Trial) -> bool:
         return trial.is_whole and not {*self._planner.parts} <= {*trial.folds}
@@ -182,7 +183,9 @@ class Search:
         unsettled = any(trial.state == "running" for trial in history)
         if index >= self._total or self.used_up or (unsettled and not early):
             return None
-        start: list[tuple[Params, Origin]] = [] if file.start is None else [(file.start, "start")]
+        start: list[tuple[Params, Origin]] = (
+            [] if file.start is None else [(file.space.near_start(file.start), "start")]
+        )
         for params, origin in chain(
             start, candidates(file.space, history, self._study.metric, file.heading.seed, index)
         ):
@@ -193,18 +196,20 @@ class Search:
         self.used_up = not unsettled
         return None
 
-    def in_time(self, running: RunningTrial, budget: Budget, reporter: Reporter) -> RunningTrial:
+    def supervise(self, running: RunningTrial, budget: Budget, reporter: Reporter) -> RunningTrial:
         """The trial itself or, if the study would otherwise end with no model at all, a shorter one in its place."""
         trial, dispatcher = running.trial, self._dispatcher
         if running.screened:
-            return self._running(trial, running.plan)  # A stand-in may have joined its rivals.
-        if trial.origin != "start" or any(other.is_whole for other in (*self.trials, *self._stand_ins)):
+            return self._running(trial, running.plan)  # A shortened trial may have joined its rivals.
+        running.is_awaited = trial.origin == "start" and not self._had_model
+        if not running.is_awaited or trial.folds:
             return running
-        if not (epochs := shorter_epochs(running.plan, self._planner.texts.test_rows, dispatcher, budget)):
+        if not (epochs := shorter_epochs(running.plan, self._planner.texts, dispatcher, budget)):
             return running
         dispatcher.cancel(job for own in running.plan.jobs for job in own.lineage().values())
         self._recorder.stop(trial)
-        plan, ((key, count),) = self._plan(trial.params | epochs), epochs.items()
-        self._stand_ins.append(shorter := self._recorder.open(plan, "start", f"trial {trial.name}, shortened"))
-        reporter.say(f"Trial {trial.name} would not end in time, so trial {shorter.name} runs with {key} = {count:g}.")
-        return RunningTrial(shorter, plan)
+        plan = self._plan(trial.params | epochs)
+        self._shortened.append(shorter := self._recorder.open(plan, "start", f"trial {trial.name}, shortened"))
+        settings = " and ".join(f"{key} = {count:g}" for key, count in epochs.items())
+        reporter.say(f"Trial {trial.name} would not end in time, so trial {shorter.name} runs with {settings}.")
+        return RunningTrial(shorter, plan, is_awaited=True)

@@ -294,7 +294,7 @@ class Finetune(Stage):
     """A head on the pair or, for a binary task, MLM with a no/yes token at `[CLS]` in one stage."""
     pooling: Literal["cls", "mean", "difference"] = "cls"
     """What the classifier reads: `[CLS]`, the tokens' mean, or that mean and the unshared tokens' sum."""
-    frozen: Count | None = None
+    frozen: Annotated[int, Field(ge=0)] = 0
     """Leave this many of the lowest layers, and the embeddings, as they are. It saves most of their time."""
 
 

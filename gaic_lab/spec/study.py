@@ -56,7 +56,7 @@ class StudyOutline:
     teacher: Params | None
     """The `[teacher]` table, where the file has one."""
     start: Params | None
-    """The point of the space that the `[start]` table names, where the file has one."""
+    """The `[start]` table, where the file has one: the settings in which the first trial differs from the baseline."""
     trees: Trees | None
 
     @property
@@ -138,13 +138,13 @@ def _parse(path: Path, text: str) -> StudyOutline:
 
 
 def _start(table: object, space: Space) -> Params:
-    """The baseline, but for the settings in the table, each of which must be one that the space searches."""
+    """The table's settings, each of which must be one that the space allows."""
     if not isinstance(table, dict) or (own := Space.parse(table)).dimensions:
         raise InputError("start must be a table of fixed settings")
     for key, value in own.fixed.items():
         if value not in space.dimensions.get(key, [space.fixed.get(key)]):
             raise InputError(f"start.{key} = {value!r} lies outside the study's space; change it, or take it out")
-    return space.near_start(own.fixed)
+    return own.fixed
 
 
 def _probe_points(space: Space) -> Iterator[Params]:

@@ -9,6 +9,7 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from gaic_lab.errors import InputError
+from gaic_lab.store.outputs import EARLIER
 from gaic_lab.store.queries import submissions
 from gaic_lab.store.tables import Disowned, Study, Submission, Trial
 from gaic_lab.store.workspace import Workspace
@@ -45,18 +46,11 @@ def set_public_score(workspace: Workspace, name: str | int, score: float) -> Sub
     return submission
 
 
-def withdraw_submission(workspace: Workspace, submission: Submission) -> bool:
-    """Take a submission out of the log, unless it has been given a public score. Returns whether it was."""
-    with workspace.session() as session:
-        unscored = delete(Submission).filter_by(id=submission.id, public=None)
-        return session.scalar(unscored.returning(Submission.id)) is not None
-
-
 def _find_submission(workspace: Workspace, name: str) -> Submission:
     """The latest submission of this name. A file's suffix may be left out, and a zipped file stands for its archive."""
     log = sorted(submissions(workspace), key=lambda each: (each.written, each.id), reverse=True)
     found = [one for one in log if name in ("last", str(one.id))]
-    for path in (workspace.root / name, workspace.submissions / Path(name).name):
+    for path in (workspace.root / name, *(workspace.submissions / place / Path(name).name for place in ("", EARLIER))):
         found += [one for one in log if workspace.root / one.file == path]
         found += [one for one in log if (workspace.root / one.file).with_suffix("") == path]
         found += [one for one in log if workspace.root / one.file == path.parent / f"{path.stem}.zip"]

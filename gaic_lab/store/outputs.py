@@ -13,9 +13,11 @@ from gaic_lab.files import written_whole
 from gaic_lab.hashing import digest
 from gaic_lab.spec.study import load_outline
 from gaic_lab.store.queries import studies
-from gaic_lab.store.tables import Output
+from gaic_lab.store.tables import Output, Submission
 from gaic_lab.store.workspace import Workspace
 
+EARLIER = "earlier"
+"""The folder, among the submissions, of those that a run has replaced."""
 _WORKBOOK_DATES = "docProps/core.xml"
 
 
@@ -59,12 +61,20 @@ class Outputs:
             with self.workspace.session() as session:
                 session.merge(Output(file=self.workspace.shorten(path), digest=_fingerprint(content)))
 
-    def remove(self, path: Path) -> None:
-        """Delete a file of ours, unless it has been changed since."""
-        with self.workspace.session() as session:
-            ours = session.get(Output, self.workspace.shorten(path))
-            if ours and path.is_file() and _fingerprint(path.read_bytes()) == ours.digest:
-                path.unlink()
+    def set_aside(self, submission: Submission) -> None:
+        """Move a submission that a better one has replaced into `earlier/`, unless the user has had a hand in it."""
+        workspace = self.workspace
+        path = workspace.root / submission.file
+        place = path.parent / EARLIER / path.name
+        with suppress(InputError, OSError), workspace.session() as session:
+            logged, ours = session.get(Submission, submission.id), session.get(Output, submission.file)
+            if logged and ours and (logged.written, logged.public) == (submission.written, None):
+                self.check(path)
+                self.check(place, path.read_bytes())
+                place.parent.mkdir(exist_ok=True)
+                path.replace(place)
+                logged.file = workspace.shorten(place)
+                session.merge(Output(file=logged.file, digest=ours.digest))
                 session.delete(ours)
 
 

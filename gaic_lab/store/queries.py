@@ -90,7 +90,7 @@ def find_trial(workspace: Workspace, study: Study, name: str | int | None) -> Tr
         raise InputError(f"the study {study.name!r} has no complete trial yet")
     other, _, own = str(name).rpartition(":")
     study = find_study(workspace, other) if other else study
-    if own not in REFERENCES and not re.fullmatch(r"-[123]|[0-9]{1,9}", own):
+    if own not in REFERENCES and not re.fullmatch(r"-?[0-9]{1,9}", own):
         raise InputError(f"{name!r} is not a trial; give its number, `lexical`, `trees`, or STUDY:NUMBER")
     number = REFERENCES.get(own) or int(own)
     found = load_trials(workspace, Trial.study_id == study.id, Trial.number == number, detail=True)

@@ -14,7 +14,7 @@ from tests.tiny import SWITCHES, InlinePool
 BUDGET = "pretrain.epochs = 0\nsearch = { minutes = 60, blend = true }\ntrees = {}\n"
 
 
-def test_a_run_that_is_stopped_leaves_its_best_submission_so_far_and_no_other(lab):
+def test_a_run_that_is_stopped_leaves_its_best_submission_so_far_and_sets_the_others_aside(lab):
     class Stopper(Reporter):
         def say(self, line):
             if line.startswith("trial 0"):
@@ -22,13 +22,15 @@ def test_a_run_that_is_stopped_leaves_its_best_submission_so_far_and_no_other(la
 
     with pytest.raises(KeyboardInterrupt):
         Lab().run(lab.study(BUDGET), submit=True, options=Options(reporter=Stopper()))
-    (logged,) = lab.json("submissions")
-    assert [f"submissions/{path.name}" for path in lab.workspace.submissions.iterdir()] == [logged["file"]]
+    *earlier, logged = lab.json("submissions")
+    assert [f"submissions/{path.name}" for path in lab.workspace.submissions.glob("*.csv")] == [logged["file"]]
+    assert all(one["file"].startswith("submissions/earlier/") and lab.rows(one["file"]) for one in earlier)
+    assert Lab().score(earlier[0]["file"].replace("earlier/", ""), 0.5)["submission"] == earlier[0]["submission"]
     assert len(lab.rows(logged["file"])) == 40
     assert logged["score"] >= Lab().leaderboard("tiny").score.max() - 1e-9
 
 
-def test_a_submission_that_was_scored_or_edited_meanwhile_stays(lab):
+def test_a_submission_that_was_scored_meanwhile_stays_where_it_is(lab):
     class Uploader(Reporter):
         def say(self, line):
             if "So far" in line and "lexical" in line:
@@ -38,7 +40,7 @@ def test_a_submission_that_was_scored_or_edited_meanwhile_stays(lab):
     Lab().run(lab.study(BUDGET), submit=True, options=Options(reporter=Uploader()))
     first, last = lab.json("submissions")
     assert (first["public"], last["public"]) == (0.5, None)
-    assert (lab.folder / first["file"]).exists()
+    assert (lab.folder / first["file"]).parent == lab.workspace.submissions
 
 
 @pytest.mark.parametrize("blends", [False, True])

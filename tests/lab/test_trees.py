@@ -62,6 +62,9 @@ def test_trees_rank_blend_score_a_late_file_and_follow_their_settings(lab):
     lab.run(TREES + "rows = 50")
     assert lab.trained() == ["trees fold"] * 2
     assert [fold["report"]["trees.rows"] for fold in lab.json("study", "show", "tiny", "trees")["folds"]] == [50, 50]
+    lab.call("study", "drop", "tiny", "trees", "--yes")
+    lab.run("pretrain.epochs = 0")
+    assert -3 not in set(Lab().leaderboard("tiny").trial)
 
 
 def test_the_graph_is_left_out_where_the_test_rows_lie_in_it_otherwise(lab):

@@ -51,7 +51,7 @@ def test_every_recipe_makes_a_valid_study_file_and_every_kind_ends_with_one_from
     template = StudyTemplate("mine", {"train": "train.tsv"}, None, 5, unfit={"both_orders"})
     for starter in [*portfolio().starters, *(one.model_copy(update=shape) for one in portfolio().any_base)]:
         study = load_study(Path("mine.toml"), TrickLoader(Path()).table, template.text(starter))
-        assert study.recipe(study.start).finetune.lr == pytest.approx(starter.rate)
+        assert study.recipe(study.space.near_start(study.start)).finetune.lr == pytest.approx(starter.rate)
     assert set(portfolio().starters[-1].kinds) == set(get_args(Kind))
     assert portfolio().starters[-1].base == "scratch"
 
@@ -61,7 +61,7 @@ def test_a_recipe_that_fits_ends_in_time_and_more_time_never_gives_fewer_folds(r
     starter = data.draw(st.sampled_from(portfolio().starters))
     pace = Pace(3 * forward * bool(starter.pretraining), 3 * forward, forward)
     size, longer = (
-        size_for(starter, Contest(fold_choices(rows, 0), 2 * rows, rows, time, cores, True), pace, 0)
+        size_for(starter, Contest(fold_choices(rows, 0, ten=True), 2 * rows, rows, time, 1, cores, True), pace, 0)
         for time in (seconds, 2 * seconds)
     )
     assert not size.fits or size.seconds <= seconds
@@ -109,3 +109,12 @@ def test_init_gives_a_base_mlm_only_under_its_own_head(lab, has_head):
 def test_init_leaves_the_users_folds_alone(lab):
     lab.call(*INIT, "--folds", 3, "--minutes", 0.1)
     assert (written()["data"]["folds"], "only_folds" in written()["data"]) == (3, False)
+
+
+def test_a_base_whose_layers_share_their_weights_is_not_frozen(lab):
+    as_text(lab)
+    checkpoints.write_other(lab.folder / "base", "albert")
+    lab.call(*INIT, "--base", "base", "--minutes", 0.1)
+    assert "frozen" not in written()["finetune"]
+    study = lab.study("model = { base = 'base', hidden = '-' }\nfinetune.frozen = 1")
+    assert "finetune.frozen needs" in lab.refusal("study", "run", study)

@@ -1,12 +1,11 @@
 """Spending time well: the first trial, screening, test rows that wait, and a first trial that is too long."""
 
 from concurrent.futures import Future
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from gaic_lab.api import Lab
+from gaic_lab.api import Lab, Options, Reporter
 from gaic_lab.execution import worker
 from gaic_lab.execution.dispatcher import Dispatcher, JobPace
 from gaic_lab.store.artifacts import LostArtifactError
@@ -73,7 +72,7 @@ def test_a_first_trial_that_cannot_end_in_time_is_shortened_and_goes_on_in_a_lat
         busy.setattr("gaic_lab.execution.dispatcher._TICK_SECONDS", 0)
         trials = lab.run(study)
     assert (trials[0]["state"], trials[1]["state"]) == ("pruned", "complete")
-    assert 1 < trials[1]["params"][f"{stage}.epochs"] < 2
+    assert 1 < trials[1]["params"][f"{stage}.epochs"] < 4
     assert {n: trial["state"] for n, trial in lab.run(study).items()} == {0: "complete", 1: "complete"}
 
 
@@ -88,4 +87,25 @@ def test_a_job_that_is_told_to_stop_does_so_at_its_next_report(lab, monkeypatch)
         patch.setattr("gaic_lab.store.live.post", lambda *_: stop.touch())
         assert worker.run_assignment(assignment).kind == "lost"
     assert not artifacts.is_whole("results", job.key)
-    assert worker.run_assignment(replace(assignment)) is None  # The order of an earlier run no longer holds.
+    assert worker.run_assignment(assignment) is None  # The order of an earlier run no longer holds.
+
+
+def test_an_interrupted_shorter_trial_goes_on_and_a_trial_that_has_had_its_models_is_never_shortened(lab, monkeypatch):
+    class Stopper(Reporter):
+        def say(self, line):
+            if "would not end in time" in line:
+                raise KeyboardInterrupt
+
+    def shorter(plan, *_):
+        return {"finetune.epochs": 1} if plan.params["finetune.epochs"] == 2 else None
+
+    study = "pretrain.epochs = 0\nfinetune.epochs = 2\nsearch.minutes = 60\nstart = {}\n"
+    monkeypatch.setattr("gaic_lab.search.search.shorter_epochs", shorter)
+    with pytest.raises(KeyboardInterrupt):
+        Lab().run(lab.study(study + "data.only_folds = [0]"), options=Options(reporter=Stopper()))
+
+    def states(more):
+        return {number: trial["state"] for number, trial in lab.run(study + more).items()}
+
+    assert states("data.only_folds = [0]") == {0: "pruned", 1: "complete"}
+    assert states("data.only_folds = [0]") == states("") == {0: "complete", 1: "complete"}

@@ -22,6 +22,7 @@ def test_a_study_goes_on_from_a_trials_pretraining_with_its_model_and_rates(lab)
     assert losses[1][0] < losses[0][1]
     assert lab.json("submit", "more", "--test", lab.write("late.tsv", lab.demo.test[:9]))["rows"] == 9
     assert Lab().try_recipe("tiny", {"model.base": "more:0", "pretrain.epochs": 0}) == 1
+    assert "more:0 starts from tiny:0" in lab.refusal("study", "drop", "tiny", 0, "--yes")
 
 
 def test_on_other_pairs_each_word_keeps_its_own_vector(lab):
