@@ -1,6 +1,7 @@
 """Choosing what to submit: one trial, or a blend."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from statistics import fmean
 from typing import get_args
@@ -16,6 +17,9 @@ from gaic_lab.errors import InputError, suggest
 from gaic_lab.store.queries import Leaderboard, common_folds, in_detail
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
+
+_TRIED: tuple[Method, ...] = ("stack", "hill")
+"""The ways of blending that a run tries."""
 
 
 @dataclass(frozen=True)
@@ -130,9 +134,12 @@ def best_entry(workspace: Workspace, board: Leaderboard, *, blends: bool) -> Sel
     single = choose(workspace, board, [], None, references=True)
     if not blends or sum(trial.is_whole and trial.origin != "constant" for trial in board.trials) < 2:
         return single
-    blend, sign = choose(workspace, board, [], "hill", references=True), board.metric.sign
-    gains = sign * blend.score > max(sign * blend.single_score, sign * single.score)
-    return blend if gains and blend.members[1:] else single
+    entries, sign = [single], board.metric.sign
+    for method in _TRIED:
+        with suppress(InputError):  # A stacker needs enough rows of each label.
+            blend = choose(workspace, board, [], method, references=True)
+            entries += [blend] if blend.members[1:] and sign * blend.score > sign * blend.single_score else []
+    return max(entries, key=lambda entry: sign * entry.score)
 
 
 def _on_common_folds(board: Leaderboard, pool: list[Trial], named: bool) -> tuple[list[Trial], list[int], list[str]]:

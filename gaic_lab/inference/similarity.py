@@ -1,5 +1,7 @@
 """Comparing the two texts of a pair by the vectors that an encoder gives each of them alone."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
@@ -13,7 +15,9 @@ from gaic_lab.model.matcher import Matcher
 _CHUNK = 2048
 
 
-def similarities(model: Matcher, device: Device, corpus: Corpus, pairs: Ints) -> Outputs:
+def similarities(
+    model: Matcher, device: Device, corpus: Corpus, pairs: Ints, progress: Callable[[int, int], None]
+) -> Outputs:
     """[pairs, 5]: the cosine of the mean vectors, how well each side's tokens are matched, and each side's worst.
 
     A token's match is its greatest cosine with a token of the other side, as in BERTScore (Zhang et al. 2020).
@@ -23,7 +27,9 @@ def similarities(model: Matcher, device: Device, corpus: Corpus, pairs: Ints) ->
     rarity: Floats = np.log1p(len(labelled.lengths) / (uses + 1))
     found = np.empty((len(pairs), 5), dtype=np.float32)
     order = np.argsort(pairs.min(axis=1), kind="stable")  # Pairs that share a sentence encode it once.
-    for rows in np.array_split(order, len(pairs) // _CHUNK + 1):
+    chunks = np.array_split(order, len(pairs) // _CHUNK + 1)
+    for done, rows in enumerate(chunks):
+        progress(done, len(chunks))
         encoded = _encode(model, device, corpus, np.unique(pairs[rows]))
         for row, pair in zip(rows.tolist(), pairs[rows].tolist(), strict=True):
             (a_tokens, a), (b_tokens, b) = map(encoded.__getitem__, pair)

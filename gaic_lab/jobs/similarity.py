@@ -31,6 +31,7 @@ class SimilarityJob(Job):
         corpus, device = context.storage.corpus(self.corpus), context.device_for(context.precision or "fp32")
         settings = Model(base=self.encoder.name, layers=None, dropout=0.0, shared_mark=False)
         model = build_model(settings, self.encoder, corpus, "classify", "mean").to(device.name).eval()
-        found = similarities(model, device, corpus, corpus.pairs[: corpus.train_rows + corpus.test_rows])
+        pairs = corpus.pairs[: corpus.train_rows + corpus.test_rows]
+        found = similarities(model, device, corpus, pairs, context.watch.progress)
         labelled, test = np.split(found, [corpus.train_rows])
         return Result(labelled[None], test)

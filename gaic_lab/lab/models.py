@@ -57,7 +57,7 @@ class NeededModels:
     def add_refit(self, trial: Trial, *, weights: bool) -> list[str]:
         """Ask for the trial's recipe to be trained on every labelled row. Returns the keys of those jobs."""
         jobs = self._refit_jobs(trial)
-        self._jobs += len(jobs)
+        self._jobs += len(jobs) * trial.has_recipe  # A reference is too quick to be worth a share of the cores.
         self._trials += [trial] if trial.has_recipe else []
         self._to_train += [JobRequest(job, f"refit of trial {trial.name}", weights) for job in jobs]
         with self._workspace.session() as session:  # No trial names a refit: it is a cache.

@@ -52,7 +52,7 @@ def test_a_run_submits_the_blend_only_if_its_file_asks_and_cross_fitting_favours
         noise = BINARY.link(rng.choice([-1, 1], 40) + rng.normal(size=40))
         Lab().import_predictions("tiny", oof, test=Lab().test_predictions("tiny").assign(prediction=noise))
     lab.run(f"pretrain.epochs = 0\nsearch.blend = {str(blends).lower()}")
-    assert lab.json("submissions")[-1]["method"] == ("hill" if blends else "trial")
+    assert lab.json("submissions")[-1]["method"] in (("hill", "stack") if blends else ("trial",))
 
 
 def split_of(labels):
