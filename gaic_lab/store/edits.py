@@ -9,7 +9,6 @@ from sqlalchemy import delete, insert, select, update
 from sqlalchemy.orm import Session
 
 from gaic_lab.errors import InputError
-from gaic_lab.store.outputs import EARLIER
 from gaic_lab.store.queries import submissions
 from gaic_lab.store.tables import Disowned, Study, Submission, Trial
 from gaic_lab.store.workspace import Workspace
@@ -50,7 +49,8 @@ def _find_submission(workspace: Workspace, name: str) -> Submission:
     """The latest submission of this name. A file's suffix may be left out, and a zipped file stands for its archive."""
     log = sorted(submissions(workspace), key=lambda each: (each.written, each.id), reverse=True)
     found = [one for one in log if name in ("last", str(one.id))]
-    for path in (workspace.root / name, *(workspace.submissions / place / Path(name).name for place in ("", EARLIER))):
+    folders = workspace.submissions, workspace.earlier_submissions
+    for path in (workspace.root / name, *(folder / Path(name).name for folder in folders)):
         found += [one for one in log if workspace.root / one.file == path]
         found += [one for one in log if (workspace.root / one.file).with_suffix("") == path]
         found += [one for one in log if workspace.root / one.file == path.parent / f"{path.stem}.zip"]

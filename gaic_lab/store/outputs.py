@@ -16,8 +16,6 @@ from gaic_lab.store.queries import studies
 from gaic_lab.store.tables import Output, Submission
 from gaic_lab.store.workspace import Workspace
 
-EARLIER = "earlier"
-"""The folder, among the submissions, of those that a run has replaced."""
 _WORKBOOK_DATES = "docProps/core.xml"
 
 
@@ -65,7 +63,7 @@ class Outputs:
         """Move a submission that a better one has replaced into `earlier/`, unless the user has had a hand in it."""
         workspace = self.workspace
         path = workspace.root / submission.file
-        place = path.parent / EARLIER / path.name
+        place = workspace.earlier_submissions / path.name
         with suppress(InputError, OSError), workspace.session() as session:
             logged, ours = session.get(Submission, submission.id), session.get(Output, submission.file)
             if logged and ours and (logged.written, logged.public) == (submission.written, None):

@@ -27,6 +27,8 @@ class Workspace:
         self.root = Path(root).resolve()
         self.studies = self.root / "studies"
         self.submissions = self.root / "submissions"
+        self.earlier_submissions = self.submissions / "earlier"
+        """The submissions that a run has replaced with better ones."""
         self.database = self.root / "db" / "lab.db"
         self.artifact_folder = self.root / "db" / "artifacts"
 

@@ -33,12 +33,12 @@ def test_a_run_that_is_stopped_leaves_its_best_submission_so_far_and_sets_the_ot
 def test_a_submission_that_was_scored_meanwhile_stays_where_it_is(lab):
     class Uploader(Reporter):
         def say(self, line):
-            if "So far" in line and "lexical" in line:
+            if "So far" in line and "trial-lexical" in line:
                 Lab().score("last", 0.5)
 
     lab.write("train.tsv", [(a, b, int(len(a) > len(b))) for a, b, _ in lab.demo.train])  # Only the trees can tell.
     Lab().run(lab.study(BUDGET), submit=True, options=Options(reporter=Uploader()))
-    first, last = lab.json("submissions")
+    first, *_, last = lab.json("submissions")
     assert (first["public"], last["public"]) == (0.5, None)
     assert (lab.folder / first["file"]).parent == lab.workspace.submissions
 

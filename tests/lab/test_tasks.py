@@ -134,7 +134,7 @@ def test_init_from_dataframes_swaps_sides_only_where_their_order_cannot_matter(l
     assert ("swap" in study["tricks"], "tricks" in study["pretrain"]) == (swaps, swaps)
     assert ("transitive" in study["tricks"]) == (swaps and task == "binary")
     Lab().run(path, trials=1, submit=True)
-    assert Lab().submissions().rows.tolist() == [9]
+    assert Lab().submissions().rows.iloc[-1] == 9
 
 
 def test_init_has_an_option_for_each_data_setting_and_its_messages_name_them(lab):

@@ -47,7 +47,7 @@ def test_weights_count_in_the_loss(lab):
         rows = [(*row, of_matches if row[2] else 1) for row in lab.demo.train]
         lab.write("train.tsv", rows, (*HEADER, "w"))
         planner = lab.planner("data.columns = { weight = 'w' }\nfinetune.epochs = 8")
-        jobs = first_job(planner), planner.reference("lexical", planner.file.data).jobs[0]
+        jobs = first_job(planner), planner.reference("lexical", planner.file.data, {}).jobs[0]
         return np.array([compute(planner, job).valid.mean() for job in jobs])
 
     assert (mean_prediction(20) > mean_prediction(0.05) + 0.5).all()
