@@ -1,4 +1,5 @@
 PYTHON ?= python3
+PIP ?= .venv/bin/pip
 
 .PHONY: run test lint gpu
 
@@ -22,5 +23,5 @@ gpu: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install -q -c constraints.txt -e '.[cluster,dev]'
+	$(PIP) install -q -c constraints.txt -e '.[cluster,dev]'
 	touch $@

@@ -11,7 +11,7 @@ from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError, faults_in
 from gaic_lab.execution.corpora import Corpora
 from gaic_lab.execution.plan import Plan
-from gaic_lab.hashing import digest
+from gaic_lab.hashing import digest, stream
 from gaic_lab.jobs.constant import ConstantJob
 from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.jobs.job import Job
@@ -176,13 +176,14 @@ class Planner:
         return plan
 
     def reference(self, name: str, settings: Tokenising, params: Params, more: Collection[int] = ()) -> Plan:
-        """The plan of a reference, on the folds that are run and any `more`. Only the trees have `params`."""
+        """The plan of a reference, on the folds that are run and any `more`. `params` are from the `[trees]` table."""
         parts = self._parts({*self.parts, *more})
         folds = {fold: {0: self._reference_job(name, settings, params, part)} for fold, part in parts.items()}
         return Plan(params, None, [0], "", digest([jobs[0].key for jobs in folds.values()]), folds)
 
     def _reference_job(self, name: str, settings: Tokenising, params: Params, part: FoldRows) -> Job:
         corpus = self.corpus_key(Tokenising(tokens=settings.tokens), None)
+        part = part.sample(params.get("trees.rows", len(part.train)), stream("reference rows"))
         if name != "trees":
             return (LexicalJob if name == "lexical" else ConstantJob)(corpus, part)
         trees, similarity = Trees.parse(nest(params)["trees"], "trees"), None
@@ -192,7 +193,7 @@ class Planner:
                 if encoder is None or reads_ids(self.texts, settings, encoder):
                     raise InputError("it takes a pretrained model, and plain text")
                 similarity = SimilarityJob(self.corpus_key(Tokenising(tokens=settings.tokens), encoder), encoder)
-        return TreesJob(corpus, part, trees, similarity)
+        return TreesJob(corpus, part, trees.graph, similarity)
 
     def refit(self, trial: Trial, settings: Tokenising) -> list[Job]:
         """For each of a stored trial's seeds, its job on every labelled row. `settings` are its study's."""

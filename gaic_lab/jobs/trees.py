@@ -10,11 +10,9 @@ import numpy as np
 from gaic_lab.arrays import Ints, Outputs
 from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.result import Result
-from gaic_lab.hashing import stream
 from gaic_lab.jobs.job import Job, JobContext
 from gaic_lab.jobs.lexical import fit_sparse, in_chunks
 from gaic_lab.jobs.similarity import SimilarityJob
-from gaic_lab.spec.settings import Trees
 
 if TYPE_CHECKING:
     from gaic_lab.features.table import FeatureTable
@@ -32,7 +30,7 @@ class TreesJob(Job):
 
     kind = "trees"
     part: FoldRows
-    settings: Trees
+    graph: bool
     similarity: SimilarityJob | None
 
     @property
@@ -44,14 +42,14 @@ class TreesJob(Job):
         return {"encoder": self.similarity} if self.similarity else {}
 
     def content(self) -> dict[str, Any]:
-        return {"part": self.part.key, "graph": self.settings.graph, "rows": self.settings.rows}
+        return {"part": self.part.key, "graph": self.graph}
 
     def run(self, context: JobContext) -> Result:
         from gaic_lab.features.columns import either_side
         from gaic_lab.features.grams import unit_grams
         from gaic_lab.jobs.learners import fit_kernel, fit_trees
 
-        table, part = self._table(context), self.part.sample(self.settings.rows, stream("trees"))
+        table, part = self._table(context), self.part
         task, corpus = part.task, table.corpus
         similarities = np.empty((len(table.corpus.pairs), 0), dtype=np.float32)
         if self.similarity:
@@ -87,9 +85,9 @@ class TreesJob(Job):
     def _table(self, context: JobContext) -> "FeatureTable":
         from gaic_lab.features.table import FeatureTable
 
-        if (name := (self.corpus, self.settings.graph)) not in _LATEST:
+        if (name := (self.corpus, self.graph)) not in _LATEST:
             _LATEST.clear()
-            _LATEST[name] = FeatureTable(context.storage.corpus(self.corpus), graph=self.settings.graph)
+            _LATEST[name] = FeatureTable(context.storage.corpus(self.corpus), graph=self.graph)
         return _LATEST[name]
 
 

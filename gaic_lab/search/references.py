@@ -13,7 +13,7 @@ from gaic_lab.tasks.metrics import Metric
 
 def wanted_references(file: StudyOutline, metric: Metric) -> dict[Origin, Params]:
     """Each reference with its settings, the quickest first."""
-    wanted: dict[Origin, Params] = {"lexical": {}}
+    wanted: dict[Origin, Params] = {"lexical": {"trees.rows": file.trees.rows} if file.trees else {}}
     if not metric.is_relative:
         wanted["constant"] = {}
     if file.trees:
@@ -24,13 +24,13 @@ def wanted_references(file: StudyOutline, metric: Metric) -> dict[Origin, Params
 def open_references(
     file: StudyOutline, planner: Planner, recorder: TrialRecorder, stored: list[Trial]
 ) -> Iterator[RunningTrial]:
-    """Start the references that are not among the `stored` trials, and trees whose settings have changed."""
+    """Start the references that are not among the `stored` trials, and those whose settings have changed."""
     for name, params in wanted_references(file, recorder.study.metric).items():
         trial = next((trial for trial in stored if trial.origin == name), None)
         plan = planner.reference(name, file.data, params, trial.folds if trial else ())
         if trial is None:
             yield RunningTrial(recorder.open(plan, name), plan)
-        elif params and not plan.repeats(trial):
+        elif params != trial.params or (params and not plan.repeats(trial)):
             trial.params = params
             recorder.reopen(trial, plan)
             yield RunningTrial(trial, plan)

@@ -306,7 +306,7 @@ class Trees(Settings):
     graph: bool = True
     """Use each sentence's count and shared partners, unless train and test differ in them."""
     rows: Count = 50_000
-    """The most training rows to fit on; a random sample of them beyond that."""
+    """The most training rows for the trees, and then for the lexical reference too; beyond that, a random sample."""
 
 
 class Search(Settings):

@@ -60,7 +60,7 @@ def test_trees_rank_blend_score_a_late_file_and_follow_their_settings(lab):
     lab.run(TREES)
     assert lab.trained() == []
     lab.run(TREES + "rows = 50")
-    assert lab.trained() == ["trees fold"] * 2
+    assert lab.trained() == ["lexical fold"] * 2 + ["trees fold"] * 2
     assert [fold["report"]["trees.rows"] for fold in lab.json("study", "show", "tiny", "trees")["folds"]] == [50, 50]
     lab.call("study", "drop", "tiny", "trees", "--yes")
     lab.run("pretrain.epochs = 0")
