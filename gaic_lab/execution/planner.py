@@ -11,6 +11,7 @@ from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError, faults_in
 from gaic_lab.execution.corpora import Corpora
 from gaic_lab.execution.plan import Plan
+from gaic_lab.execution.recipe_checks import check_recipe
 from gaic_lab.hashing import digest, stream
 from gaic_lab.jobs.constant import ConstantJob
 from gaic_lab.jobs.fold import FoldJob
@@ -24,7 +25,6 @@ from gaic_lab.jobs.versions import describe_parts, differing_parts
 from gaic_lab.model.base import Base
 from gaic_lab.model.build import check_base, try_adapter
 from gaic_lab.model.corpora import CORPUS_VERSION, LOWERCASE, build_corpus, reads_ids, tokenizer_mends
-from gaic_lab.model.matcher import JOINT_TASKS
 from gaic_lab.model.tokenizer import own_vocabulary, rows_by_frequency
 from gaic_lab.spec.params import Params, names_a_trial, nest
 from gaic_lab.spec.recipe import Recipe
@@ -33,7 +33,6 @@ from gaic_lab.store.queries import find_study, find_trial
 from gaic_lab.store.sources import aliases, trick_sources
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
-from gaic_lab.training.predict import views_of
 from gaic_lab.training.trick import Trick
 from gaic_lab.tricks.loading import TrickLoader
 
@@ -247,27 +246,9 @@ class Planner:
 
     def check(self, recipe: Recipe[Trick]) -> None:
         """Refuse, before any training, a recipe that could not run on this data."""
-        model, base, task = self._resolved(recipe.model)[0], self.base(recipe.model), self.split.task
+        model, base = self._resolved(recipe.model)[0], self.base(recipe.model)
         ids = reads_ids(self.texts, recipe.tokenising, base)
-        if recipe.finetune.objective == "joint" and task.name not in JOINT_TASKS:
-            raise InputError(f'finetune.objective = "joint" answers no or yes, so it cannot learn a {task.name} task')
-        for name, trick in recipe.tricks.items():
-            if task.name not in trick.tasks:
-                raise InputError(f"tricks.{name} has no meaning in a {task.name} task; take the trick out")
-        for name, trick in recipe.pretrain_tricks.items():
-            if not trick.pretrains:
-                raise InputError(f"pretrain.tricks.{name}: it works on labelled pairs, and pretraining has none")
-        tricks: Mapping[str, Trick] = recipe.pretrain_tricks | recipe.tricks
-        for name, trick in tricks.items():
-            if trick.needs_test and not self.texts.test_rows:
-                raise InputError(f"tricks.{name} needs a test file: set data.test, or take the trick out")
-            if trick.needs_layers and base and not base.is_packed:
-                raise InputError(f"tricks.{name} needs an encoder of BERT's kin; {model.base} is {base.architecture}")
-        views_of(recipe.tricks)
-        if recipe.finetune.frozen and base and not base.has_own_layers:
-            raise InputError(f"finetune.frozen needs layers with weights of their own, which {model.base} lacks")
-        if (frozen := recipe.finetune.frozen) and frozen > (depth := model.layers or (base and base.depth) or frozen):
-            raise InputError(f"finetune.frozen = {frozen}, but the model has only {depth} layers")
+        check_recipe(recipe, model, base, self.split.task, has_test=bool(self.texts.test_rows))
         if base is None or (model, ids) in self._checked:
             return
         if not ids and (model.embeddings or model.counts or model.corpus):
