@@ -72,11 +72,15 @@ def main() -> None:
     parser.add_argument("--cross-encoder", metavar="MODEL")
     given = parser.parse_args()
     hidden = pd.read_csv(given.hidden, keep_default_na=False)
+    test = hidden.iloc[:, :2]
+    if given.command and given.unlabelled:  # Release 0.1.0's `init` takes more pairs only as test rows.
+        more = pd.read_csv(given.unlabelled, keep_default_na=False).set_axis(test.columns, axis=1)
+        test, given.unlabelled = pd.concat([test, more]), None
     for minutes in given.minutes:
         with tempfile.TemporaryDirectory() as name:
-            hidden.iloc[:, :2].to_csv(Path(name) / "test.csv", index=False)
+            test.to_csv(Path(name) / "test.csv", index=False)
             for entry, file, facts in entries(given, minutes, Path(name)):
-                score = _SCORERS[given.metric](hidden.iloc[:, 2], pd.read_csv(file, header=None)[0])
+                score = _SCORERS[given.metric](hidden.iloc[:, 2], pd.read_csv(file, header=None)[0][: len(hidden)])
                 print(json.dumps({"minutes": minutes, "entry": entry, "hidden": round(score, 4)} | facts), flush=True)
 
 
