@@ -82,6 +82,8 @@ class FoldRows:
 
     def sample(self, most: int, rng: np.random.Generator) -> Self:
         """The same fold, with no more than so many training rows."""
+        if len(self.train) <= most:
+            return self
         kept = np.sort(rng.permutation(len(self.train))[:most])
         return replace(self, train=self.train[kept], labels=self.labels[kept])
 

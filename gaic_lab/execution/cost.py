@@ -15,7 +15,7 @@ def row_passes(frozen: float = 0.0, further_losses: int = 0) -> float:
 
 def training_passes(job: TrainingJob, rows: int) -> float:
     """The cost of all of a job's epochs over that number of rows."""
-    frozen = getattr(job.stage, "frozen", 0) / (job.model.layers or (job.base and job.base.depth) or 1)
+    frozen = getattr(job.stage, "frozen", 0) / job.depth
     return job.stage.epochs * rows * row_passes(frozen, sum(trick.adds_losses for trick in job.tricks.values()))
 
 

@@ -36,6 +36,5 @@ class Workload:
 def _parameters(job: TrainingJob) -> int:
     """A rough count of the parameters that the job trains. Only MLM trains a large vocabulary whole."""
     config, hidden = (job.base.config, job.base.width) if job.base else ({}, job.model.hidden)
-    layers = job.model.layers or (job.base and job.base.depth)
     words = 30_000 if job.objective == "classify" else config.get("vocab_size", 30_000)
-    return 12 * (layers or 1) * hidden**2 + words * hidden
+    return 12 * job.depth * hidden**2 + words * hidden

@@ -16,8 +16,10 @@ def sentence_grams(corpus: Corpus, sizes: tuple[int, ...] = (1, 2), width: int =
     Given a `width`, a token's column is its own number.
     """
     sentence, tokens = spans(corpus.lengths)[1], corpus.tokens
-    follows = np.flatnonzero(sentence[1:] == sentence[:-1])
-    by_size = {1: (sentence, tokens), 2: (sentence[follows], (tokens[follows] + 1 << 32) + tokens[follows + 1])}
+    by_size = {1: (sentence, tokens)}
+    if 2 in sizes:
+        follows = np.flatnonzero(sentence[1:] == sentence[:-1])
+        by_size[2] = sentence[follows], (tokens[follows] + 1 << 32) + tokens[follows + 1]
     rows, grams = (np.concatenate([by_size[size][part] for size in sizes]) for part in (0, 1))
     kinds, kind = (range(width), grams) if width else np.unique(grams, return_inverse=True)
     matrix = csr_array((np.ones(len(rows), dtype=bool), (rows, kind)), shape=(len(corpus.lengths), len(kinds) or 1))

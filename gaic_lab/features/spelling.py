@@ -1,8 +1,5 @@
 """How the tokens of one side turn into those of the other: their order, their letters and their numbers."""
 
-from functools import cached_property
-from typing import Any
-
 import numpy as np
 from rapidfuzz.distance import Indel, Levenshtein, Postfix, Prefix
 from rapidfuzz.process import cpdist
@@ -37,14 +34,10 @@ class Letters:
         words = list(corpus.vocabulary.words)
         self._tokens = sentence_grams(corpus, (1,), width=len(words))
         self._is_number = np.array([any(map(str.isdigit, word)) for word in words], dtype=np.float64)
-        self._spelt = CountVectorizer(analyzer="char_wb", ngram_range=(3, 3), dtype=np.float32).fit_transform(words)
-        self._known = np.unique(known)
-
-    @cached_property
-    def _weighted(self) -> Any:
+        spelt = CountVectorizer(analyzer="char_wb", ngram_range=(3, 3), dtype=np.float32).fit_transform(words)
+        uses = self._tokens[np.unique(known)].sum(axis=0) @ spelt
+        self._weighted = spelt.multiply(np.log((uses.sum() + 1) / (uses + 1))).tocsr()
         """Each word's trigrams of letters, the rare ones weighing most."""
-        uses = self._tokens[self._known].sum(axis=0) @ self._spelt
-        return self._spelt.multiply(np.log((uses.sum() + 1) / (uses + 1))).tocsr()
 
     def __call__(self, pairs: Ints) -> list[Floats]:
         shared, a, b = split_grams(self._tokens, pairs)

@@ -59,6 +59,11 @@ class TrainingJob(Job):
         return BINARY
 
     @property
+    def depth(self) -> int:
+        """The number of the model's layers, or 1 for a base that does not say."""
+        return self.model.layers or (self.base and self.base.depth) or 1
+
+    @property
     def takes_heads(self) -> bool:
         """Whether it starts from heads of its base that release 0.1.0 left new."""
         pooling = getattr(self.stage, "pooling", None) if self.objective == "classify" else None

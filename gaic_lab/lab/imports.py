@@ -12,7 +12,7 @@ from gaic_lab.data.result import Result
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Reporter
 from gaic_lab.hashing import digest
-from gaic_lab.lab.freshness import StudyNow
+from gaic_lab.lab.freshness import SUBMITTED_INPUTS, StudyNow
 from gaic_lab.store.edits import next_number, set_note
 from gaic_lab.store.queries import find_study, find_trial, leaderboard, load_trials
 from gaic_lab.store.tables import Trial
@@ -28,7 +28,7 @@ def import_trial(
         need = "has a test file, so give its predictions too, with --test" if study.format_key else "has no test file"
         raise InputError(f"the study {study.name!r} {need}")
     now = StudyNow(workspace, study)
-    now.require(["train", "test", "sample_submission"], reporter)
+    now.require(SUBMITTED_INPUTS, reporter)
     artifacts, encoding, task = workspace.artifacts, now.file.data.encoding, study.task
     split = artifacts.split(study.data_key).only(study.folds)
     valid = read_out_of_fold(oof, split, encoding)

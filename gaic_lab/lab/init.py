@@ -19,7 +19,7 @@ from gaic_lab.files import write_text
 from gaic_lab.lab.inputs import read_data
 from gaic_lab.lab.study_template import SPLITS, StudyTemplate
 from gaic_lab.lab.text_checks import check_text
-from gaic_lab.portfolio.choice import Choice, Chooser
+from gaic_lab.portfolio.choice import Chooser, FirstRecipe
 from gaic_lab.portfolio.kind import kind_of
 from gaic_lab.portfolio.recipes import Starter
 from gaic_lab.portfolio.sizing import Contest, Folds, fold_choices
@@ -99,7 +99,7 @@ def _fold_choices(planner: Planner, metric: Metric, *, own: bool) -> list[Folds]
     return fold_choices(rows, planner.texts.train_rows - rows, ten=rows >= _MANY_ROWS and fewest >= _MANY_GROUPS)
 
 
-def _describe(choice: Choice, contest: Contest, reporter: Reporter) -> None:
+def _describe(choice: FirstRecipe, contest: Contest, reporter: Reporter) -> None:
     size, starter = choice.size, choice.starter
     model = f"a {starter.layers}×{starter.hidden} model" if starter.base == SCRATCH else starter.base
     folds = f"{size.folds.run} of {size.folds.of} folds" if size.folds.run < size.folds.of else "every fold"

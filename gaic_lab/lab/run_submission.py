@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gaic_lab.analysis.selection import best_entry, can_submit
 from gaic_lab.errors import InputError, RunError, faults_in
 from gaic_lab.execution.options import Reporter
-from gaic_lab.lab.freshness import StudyNow
+from gaic_lab.lab.freshness import SUBMITTED_INPUTS, StudyNow
 from gaic_lab.lab.submit import Submitted, write_submission
 from gaic_lab.search.budget import Budget
 from gaic_lab.store.outputs import Outputs
@@ -36,8 +36,8 @@ class RunSubmission:
 
     def update(self) -> None:
         """Write the best submission so far, so that the run may be stopped at any moment."""
-        began, board, earlier = time.monotonic(), leaderboard(self.workspace, self.study), self._latest
-        if self.wanted and can_submit(board):
+        began, earlier = time.monotonic(), self._latest
+        if self.wanted and can_submit(board := leaderboard(self.workspace, self.study)):
             with suppress(InputError, RunError, OSError):  # What is still wrong at the end is reported then.
                 if (written := self._write(board, _Silence())).submission.id != (earlier and earlier.submission.id):
                     score = f"{board.metric.label} {written.selection.score:.5f}"
@@ -54,7 +54,7 @@ class RunSubmission:
 
     def _write(self, board: Leaderboard, reporter: Reporter) -> Submitted:
         """Write the best entry, and set aside the one of this run that it replaces."""
-        StudyNow(self.workspace, board.study).require(["train", "test", "sample_submission"], reporter)
+        StudyNow(self.workspace, board.study).require(SUBMITTED_INPUTS, reporter)
         outputs, earlier = Outputs(self.workspace), self._latest
         self._latest = write_submission(outputs, board, best_entry(self.workspace, board, blends=self.blends), reporter)
         if earlier and earlier.submission.id != self._latest.submission.id:

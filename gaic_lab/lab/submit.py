@@ -21,7 +21,7 @@ from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.hashing import digest
 from gaic_lab.lab.browse import TrialName
-from gaic_lab.lab.freshness import EVERY_INPUT, StudyNow
+from gaic_lab.lab.freshness import EVERY_INPUT, SUBMITTED_INPUTS, StudyNow
 from gaic_lab.lab.inputs import check_sample
 from gaic_lab.store.outputs import Outputs
 from gaic_lab.store.queries import Leaderboard, find_trial, leaderboard
@@ -94,9 +94,8 @@ def submit(
 ) -> Submitted:
     """Submit the best of `trials` (by default, of all the study's), or their `blend`.
 
-    Given a `late` file, the stored models score that instead of the
-    study's own test file. With `refit`, the models are trained again on every labelled row. `force` lets the
-    submission replace a file that is not ours.
+    Given a `late` file, the stored models score that instead of the study's own test file. With `refit`, the models are
+    trained again on every labelled row. `force` lets the submission replace a file that is not ours.
     """
     board, reporter = leaderboard(workspace, study, across=across), options.reporter
     named = [find_trial(workspace, board.study, name) for name in trials]
@@ -104,7 +103,7 @@ def submit(
     if out:
         outputs.check_place(out)
     if late is None and not refit:
-        StudyNow(workspace, board.study).require(["train", "test", "sample_submission"], reporter)
+        StudyNow(workspace, board.study).require(SUBMITTED_INPUTS, reporter)
         selection = choose(workspace, board, named, blend)
         return write_submission(outputs, board, selection, reporter, out=out, zipped=zipped)
 

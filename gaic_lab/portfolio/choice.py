@@ -28,7 +28,7 @@ _SMALL_WIDTH = 100
 
 
 @dataclass(frozen=True)
-class Choice:
+class FirstRecipe:
     """What a study starts with."""
 
     starter: Starter
@@ -49,7 +49,7 @@ class Chooser:
     """A function that times a few real steps of a recipe."""
     reporter: Reporter
 
-    def choose(self, base: str | None) -> Choice:
+    def choose(self, base: str | None) -> FirstRecipe:
         """The choice for the `base` that the user names or, with none, from the whole portfolio."""
         starters = self._starters(base)
         lacking: set[str] = set()
@@ -71,7 +71,7 @@ class Chooser:
             self.reporter.say(
                 f"The model trains from scratch, since no base {'can be had' if lacking else 'fits the time'}."
             )
-        return Choice(starter, size, encoder.base if encoder else None)
+        return FirstRecipe(starter, size, encoder.base if encoder else None)
 
     def _starters(self, base: str | None) -> list[Starter]:
         own = [one for one in portfolio().starters if self.kind in one.kinds and base in (None, one.base)]
