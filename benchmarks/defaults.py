@@ -44,16 +44,20 @@ def entries(given: argparse.Namespace, minutes: float, folder: Path) -> Iterator
     began, command = time.perf_counter(), [given.command] if given.command else [sys.executable, "-m", "gaic_lab"]
     if given.cross_encoder:
         script = Path(__file__).with_name("cross_encoder.py")
-        _call(folder, sys.executable, script, given.cross_encoder, given.train, "test.csv", "answers.txt", minutes)
-        yield "CrossEncoder", folder / "answers.txt", {"seconds": round(time.perf_counter() - began)}
+        said = _call(
+            folder, sys.executable, script, given.cross_encoder, given.train, "test.csv", "answers.txt", minutes
+        )
+        yield "CrossEncoder", folder / "answers.txt", {"seconds": round(float(said.split()[-1]))}
         return
     options = {"train": given.train, "test": "test.csv", "metric": given.metric, "minutes": minutes}
     options |= {name: value for name in ("unlabelled", "base") if (value := getattr(given, name))}
     said = _call(folder, *command, "study", "init", "race", *(f"--{name}={value}" for name, value in options.items()))
     ready = time.perf_counter()
     print(said, _call(folder, *command, "study", "run", "studies/race.toml"), file=sys.stderr)
-    times = {"seconds": round(time.perf_counter() - began), "init_seconds": round(ready - began)}
+    times: dict[str, Any] = {"seconds": round(time.perf_counter() - began), "init_seconds": round(ready - began)}
     last = json.loads(_call(folder, *command, "submissions", "race", "--json"))[-1]
+    effects = json.loads(_call(folder, *command, "effects", "race", "--json"))
+    times["intervals"] = [round(one["high"] - one["low"], 4) for one in effects if one["low"] is not None]
     yield "submitted", folder / last["file"], {"validated": last["score"], "members": last["members"]} | times
     for name, arguments in _PARTS.items() if given.parts else ():
         written = json.loads(_call(folder, *command, "submit", "race", *arguments, "--json"))
