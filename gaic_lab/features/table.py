@@ -39,11 +39,11 @@ class FeatureTable:
         if not corpus.vocabulary.ids:
             self._parts.append(Letters(corpus, known))
         self.has_graph = False
-        if graph and (own := Graph(distinct, len(corpus.lengths))).is_alike(
-            corpus.pairs[: corpus.train_rows], corpus.test
-        ):
-            self._parts.append(own)
-            self.has_graph = True
+        if graph:
+            own = Graph(distinct, len(corpus.lengths))
+            self.has_graph = own.is_alike(corpus.pairs[: corpus.train_rows], corpus.test)
+            if self.has_graph:
+                self._parts.append(own)
 
     def __call__(self, pairs: Ints) -> Outputs:
         """[pairs, features], for pairs of `self.corpus`."""

@@ -30,7 +30,7 @@ Input = Literal["train", "test", "sample_submission", "unlabelled"]
 """A kind of input, by its setting under `data`. `train` stands for all the labelled files."""
 SUBMITTED_INPUTS: tuple[Input, ...] = ("train", "test", "sample_submission")
 """The inputs that a submission from stored predictions depends on."""
-EVERY_INPUT: tuple[Input, ...] = ("train", "test", "sample_submission", "unlabelled")
+EVERY_INPUT: tuple[Input, ...] = (*SUBMITTED_INPUTS, "unlabelled")
 _SETTINGS = {"train": ("train", "valid", "extra")}
 _SPLIT_SETTINGS = ("folds", "holdout", "split", "fold_seed", "fold_column")
 
