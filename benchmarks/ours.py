@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.work import Setup, Work
-from gaic_lab.data.corpus import Corpus, default_max_length
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.build import build_model
+from gaic_lab.model.corpora import default_max_length
 from gaic_lab.model.device import Device
 from gaic_lab.model.hardware import take_up
 from gaic_lab.model.matcher import Matcher, PairHead
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.settings import Model, Stage
 from gaic_lab.tasks.binary import BINARY
 from gaic_lab.training.loop import Watch, train

@@ -23,7 +23,7 @@ from transformers.trainer_pt_utils import LengthGroupedSampler
 
 from benchmarks.work import Setup, Work
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Corpus, Sequences
+from gaic_lab.runtime.corpus import Corpus, Sequences
 
 Example = dict[str, Any]
 MASK, FIRST_WORD = 4, 7

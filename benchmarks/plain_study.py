@@ -22,12 +22,12 @@ from transformers import BertConfig, BertForMaskedLM, BertForSequenceClassificat
 from benchmarks.peers import Example, examples, make_trainer, pad
 from benchmarks.work import Setup, Work
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Sequences
 from gaic_lab.data.masking import choose_masked, hide
 from gaic_lab.data.result import Result
 from gaic_lab.execution.planner import Planner
 from gaic_lab.hashing import stream
 from gaic_lab.model.matcher import MARKS
+from gaic_lab.runtime.corpus import Sequences
 from gaic_lab.spec.settings import Stage
 from gaic_lab.store.queries import in_detail, leaderboard
 from gaic_lab.store.workspace import Workspace

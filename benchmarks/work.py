@@ -5,10 +5,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.pairs import read_pairs
 from gaic_lab.data.texts import Texts
 from gaic_lab.model.corpora import build_corpus
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.settings import Precision, Tokenising
 
 ALLOCATOR = {"MALLOC_TRIM_THRESHOLD_": str(2**31), "MALLOC_MMAP_THRESHOLD_": str(2**30)}

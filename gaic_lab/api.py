@@ -22,14 +22,19 @@ from gaic_lab.lab.browse import TrialName
 from gaic_lab.lab.frames import Source, as_file
 from gaic_lab.lab.imports import import_trial
 from gaic_lab.lab.inspect import inspect_file
+from gaic_lab.lab.predict import Predictor
 from gaic_lab.lab.submit import Method, late_file, submit
 from gaic_lab.records import flatten
 from gaic_lab.spec.settings import DATA_FILES
 from gaic_lab.store.workspace import Workspace
 
-__all__ = ["InputError", "Lab", "Options", "Reporter", "RunError"]
+__all__ = ["InputError", "Lab", "Options", "Predictor", "Reporter", "RunError"]
 
 PathLike = Path | str
+
+
+def _several(trials: Sequence[TrialName] | TrialName) -> list[TrialName]:
+    return [trials] if isinstance(trials, Integral | int | str) else [] if trials is None else list(trials)
 
 
 class Lab:
@@ -137,6 +142,22 @@ class Lab:
         reruns = confirm(self._workspace, study, top, seeds, options or Options())
         return pd.DataFrame(flatten(rerun.record()) for rerun in reruns)
 
+    def distil(
+        self,
+        study: str,
+        trials: Sequence[TrialName] | TrialName = (),
+        changes: Mapping[str, Any] | None = None,
+        *,
+        blend: Method = "hill",
+        options: Options | None = None,
+    ) -> int:
+        """Train one small model on the predictions of a blend of `trials` (by default, of all). Returns its number."""
+        from gaic_lab.lab.distil import distil
+
+        return distil(
+            self._workspace, study, _several(trials), changes or {}, options or Options(), blend
+        ).student.number
+
     def studies(self) -> pd.DataFrame:
         """The studies that have run here, the latest first."""
         return pd.DataFrame(browse.study_records(self._workspace))
@@ -228,7 +249,7 @@ class Lab:
         return submit(
             self._workspace,
             study,
-            [trials] if isinstance(trials, Integral | int | str) else [] if trials is None else list(trials),
+            _several(trials),
             options or Options(),
             blend=blend,
             across=across,
@@ -240,6 +261,23 @@ class Lab:
             zipped=zipped,
             force=force,
         ).record()
+
+    def ship(
+        self,
+        study: str,
+        trials: Sequence[TrialName] | TrialName = (),
+        *,
+        out: PathLike,
+        blend: Method | None = None,
+        int8: bool = False,
+        refit: bool = False,
+        options: Options | None = None,
+    ) -> dict[str, Any]:
+        """Write the best of `trials`, or their `blend`, as a folder for `Predictor`. Returns what was measured."""
+        from gaic_lab.lab.ship import ship
+
+        given = self._workspace, study, _several(trials), self._workspace.root / out, options or Options()
+        return ship(*given, blend=blend, int8=int8, refit=refit).record()
 
     def submissions(self, study: str | None = None) -> pd.DataFrame:
         """The log of a study's submissions, or of every study's, oldest first."""

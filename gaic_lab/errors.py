@@ -4,9 +4,7 @@ import difflib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-
-class InputError(Exception):
-    """A fault in the user's files, settings or arguments. The command exits with status 2."""
+from gaic_lab.runtime.errors import InputError as InputError
 
 
 class RunError(Exception):

@@ -1,5 +1,6 @@
-"""Reading a file within the size limit, and writing any file whole."""
+"""Reading a file within the size limit, and writing any file or folder whole."""
 
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,7 @@ from io import BufferedIOBase, BytesIO
 from json import detect_encoding
 from os import fsync
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from gaic_lab.errors import InputError
 
@@ -38,21 +40,30 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"{path}: {getattr(error, 'strerror', error)}") from None
 
 
+def encodings(start: bytes, given: str | None) -> list[str]:
+    """The encodings to read a file in, in order, given its first bytes: UTF-8 or UTF-16, then any that is `given`."""
+    return [detect_encoding(start), *filter(None, [given])]
+
+
+def without_marks(text: str) -> str:
+    """The text without byte-order marks. Files that were joined end to end have one at the start of each."""
+    return text.replace("\n\ufeff", "\n").lstrip("\ufeff")
+
+
 def decode(path: Path, raw: bytes, encoding: str | None = None, advice: str = "save it as UTF-8") -> tuple[str, str]:
     """A file's text, with `\\n` line ends and no byte-order marks, and the encoding that it was in.
 
     It is UTF-8 or UTF-16, or else in `encoding`. `advice` ends the message that refuses text in any other.
     """
-    for name in filter(None, (detect_encoding(raw), encoding)):
+    for name in encodings(raw, encoding):
         try:
             text = raw.decode(name)
         except UnicodeDecodeError as error:
             line = len(f"{error.object[: error.start].decode(error.encoding, 'replace')}.".splitlines())
             fault = f"{path}, line {line}: not text in {encoding or 'UTF-8 or UTF-16'}; {advice}"
             continue
-        if "\0" not in text:  # Files that were joined end to end have a mark at the start of each.
-            text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\n\ufeff", "\n").lstrip("\ufeff")
-            return text, name.removesuffix("-sig")
+        if "\0" not in text:
+            return without_marks(text.replace("\r\n", "\n").replace("\r", "\n")), name.removesuffix("-sig")
         fault = f"{path}: not text"
     raise InputError(fault)
 
@@ -74,6 +85,24 @@ def written_whole(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def filled_whole(folder: Path) -> Iterator[Path]:
+    """Yield an empty scratch folder whose contents replace those of `folder` once the block succeeds."""
+    nearest = next(path for path in folder.resolve().parents if path.exists())
+    with TemporaryDirectory(prefix=f".{folder.resolve().name}.", dir=nearest) as name:
+        new, old = Path(name, "new"), Path(name, "old")
+        new.mkdir()
+        yield new
+        (probe := Path(name, "mode")).touch()
+        for file in filter(Path.is_file, new.rglob("*")):
+            shutil.copymode(probe, file)  # safetensors and onnx make their files private.
+        old.mkdir()
+        folder.mkdir(parents=True, exist_ok=True)
+        for source, target in ((folder, old), (new, folder)):
+            for path in list(source.iterdir()):
+                shutil.move(path, target)
 
 
 def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:

@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from gaic_lab.analysis.scoring import cross_parts, fold_scores, part_answers
-from gaic_lab.analysis.stacker import Stacker
+from gaic_lab.analysis.stacker import fit_stacker, member_shares
 from gaic_lab.arrays import Floats, Labels
 from gaic_lab.data.split import Split
 from gaic_lab.errors import InputError
-from gaic_lab.tasks.measures import ranks, share_below
+from gaic_lab.runtime.mix import Mix, Stacker, weighted_sum
+from gaic_lab.tasks.measures import ranks
 from gaic_lab.tasks.metrics import Metric
 from gaic_lab.tasks.task import Task
 
@@ -27,39 +28,45 @@ _STEPS = 12
 _ROWS_A_PART, _MOST_PARTS = 10, 5
 
 
+class Weighting(NamedTuple):
+    """What a blend has fitted."""
+
+    weights: Floats
+    """The weight of each candidate. With a stacker, they only say how much each counts in it."""
+    stacker: Stacker | None = None
+
+    @property
+    def chosen(self) -> list[int]:
+        """The candidates whose weight is not zero."""
+        return np.flatnonzero(self.weights).tolist()
+
+    def mix(self, scales: Sequence[Floats] | None = None) -> Mix:
+        """The function of the chosen candidates' predictions or, given their `scales`, of their ranks."""
+        return Mix(self.weights[self.chosen], self.stacker, scales)
+
+
 @dataclass(frozen=True)
 class Blend:
     """Weights for some candidates, and how their blend scores."""
 
     method: Method
-    weights: Floats
-    """The weight of each candidate."""
+    fitted: Weighting
     out_of_fold: Floats
     """The candidates' out-of-fold predictions under those weights."""
     score: float
     """The score of those predictions, less what fitting the weights to the same rows has added to it."""
-    held_out_weights: list[Floats]
-    """For each part of the rows, the weights that the other parts chose."""
+    held_out: list[Weighting]
+    """For each part of the rows, what the other parts chose. With several folds, the parts are the folds."""
     scales: list[Floats] | None = None
-    """For ranks under a threshold, the members' sorted out-of-fold predictions, among which the test's are ranked.
+    """For ranks, the members' sorted out-of-fold predictions."""
 
-    Ranked among themselves, they would always get the train file's share of matches.
-    """
-    stacker: Stacker | None = None
-    """With one, the weights only say how much each candidate counts in it."""
+    def apply(self, task: Task, metric: Metric, predictions: Sequence[Floats]) -> Floats:
+        """Blend the test predictions of the chosen candidates.
 
-    def apply(self, task: Task, predictions: Sequence[Floats]) -> Floats:
-        """Blend the test predictions of the candidates whose weight is not zero."""
-        if self.stacker:
-            return self.stacker(task, predictions)
-        if self.method == "rank":
-            shares = map(share_below, predictions, self.scales) if self.scales else map(ranks, predictions)
-            predictions = [task.low + (task.high - task.low) * share for share in shares]
-        return _mix(self.weights[self.weights > 0], np.stack(predictions)).clip(task.low, task.high)
-
-
-def _mix(weights: Floats, stacked: Floats) -> Floats:
-    return (weights @ stacked.reshape(len(weights), -1)).reshape(stacked.shape[1:])
+        They are ranked among themselves, except under a threshold: they would then always get train's share of matches.
+        """
+        scales = self.scales if metric.hard or not self.scales else list(map(np.sort, predictions))
+        return self.fitted.mix(scales)(task.link, predictions)
 
 
 def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method: Method, use_all: bool) -> Blend:
@@ -76,41 +83,40 @@ def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method
     pieces = [np.stack([candidate[rows] for candidate in candidates]) for rows in parts]
     climber = _Climber(pieces, [split.labels[rows] for rows in parts], task, task.without_threshold(metric))
 
-    def fit(on: list[int]) -> tuple[Floats, Stacker | None]:
+    def fit(on: list[int]) -> Weighting:
         if method == "hill":
-            return climber.climb(on), None
+            return Weighting(climber.climb(on))
         best = np.argsort(-climber.alone[on].mean(axis=0), kind="stable")
         if method != "stack":
             chosen = best[: None if use_all else TOP]
-            return np.bincount(chosen, minlength=len(candidates)) / len(chosen), None
+            return Weighting(np.bincount(chosen, minlength=len(candidates)) / len(chosen))
         chosen = np.union1d(best[: None if use_all else _STACKED], np.flatnonzero(climber.climb(on)))
         rows = np.concatenate([parts[n] for n in on])
-        stacker = Stacker.fit(task, [candidates[n][rows] for n in chosen], split.labels[rows])
-        return np.bincount(chosen, stacker.shares(len(chosen)), len(candidates)), stacker
+        stacker = fit_stacker(task, [candidates[n][rows] for n in chosen], split.labels[rows])
+        return Weighting(np.bincount(chosen, member_shares(stacker, len(chosen)), len(candidates)), stacker)
 
-    def blended(weights: Floats, stacker: Stacker | None) -> Floats:
-        chosen = np.flatnonzero(weights).tolist()
+    def blended(weighting: Weighting) -> Floats:
+        (weights, stacker), chosen = weighting, weighting.chosen
         if stacker is None:
             return sum((weights[n] * candidates[n] for n in chosen), np.zeros(1))
         stacked = np.full_like(candidates[0], np.nan)
-        stacked[split.validates] = stacker(task, [candidates[n][split.validates] for n in chosen])
+        stacked[split.validates] = stacker(task.link, [candidates[n][split.validates] for n in chosen])
         return stacked
 
     def part_score(predictions: Floats, part: int) -> float:
         return task.score(metric, split.labels[parts[part]], part_answers(metric, split, predictions, parts, part))
 
     every = list(range(len(parts)))
-    (weights, stacker), held_out = fit(every), [fit(every[:n] + every[n + 1 :]) for n in every]
-    out_of_fold = blended(weights, stacker)
+    whole, held_out = fit(every), [fit(every[:n] + every[n + 1 :]) for n in every]
+    out_of_fold = blended(whole)
     # Each part is scored whole under one set of weights, since blends under other weights are on other scales.
-    flattery = np.mean([part_score(out_of_fold, n) - part_score(blended(*held_out[n]), n) for n in every])
-    is_lone = np.count_nonzero(weights) == 1 and stacker is None  # A blend of one trial is that trial.
+    flattery = np.mean([part_score(out_of_fold, n) - part_score(blended(held_out[n]), n) for n in every])
+    is_lone = len(whole.chosen) == 1 and whole.stacker is None  # A blend of one trial is that trial.
     if is_lone or flattery * metric.sign < 0:
         flattery = np.float64(0)
     fitted = np.mean(fold_scores(metric, split, out_of_fold, folds))
-    members = [given[n] for n in np.flatnonzero(weights).tolist()] if method == "rank" and metric.hard else []
-    scales = [np.sort(member[split.validates]) for member in members] or None
-    return Blend(method, weights, out_of_fold, float(fitted - flattery), [own for own, _ in held_out], scales, stacker)
+    scales = [np.sort(given[n][split.validates]) for n in whole.chosen] if method == "rank" else None
+    return Blend(method, whole, out_of_fold, float(fitted - flattery), held_out, scales)
 
 
 def _ranks_by_fold(predictions: Floats, split: Split) -> Floats:
@@ -131,7 +137,9 @@ class _Climber:
     def _gain(self, part: int, members: tuple[int, ...]) -> float:
         if (part, members) not in self._gains:
             distinct, counts = np.unique(members, return_counts=True)
-            answers = self._task.answers(self._metric, _mix(counts / len(members), self._pieces[part][distinct]))
+            answers = self._task.answers(
+                self._metric, weighted_sum(counts / len(members), self._pieces[part][distinct])
+            )
             self._gains[part, members] = self._metric.sign * self._task.score(self._metric, self._labels[part], answers)
         return self._gains[part, members]
 

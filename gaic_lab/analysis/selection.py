@@ -39,6 +39,10 @@ class Selection:
     single_score: float
     """That trial's score. Beside a blend it is taken, like the blend's, on predictions averaged over the seeds."""
     warnings: list[str]
+    candidates: list[Trial]
+    """The trials that a blend had to choose from, best first."""
+    folds: list[int]
+    """The folds that it was judged on."""
 
     def answers(self, predictions: Sequence[Floats]) -> tuple[Floats, Floats | Ints, list[str]]:
         """The predictions and the answers to submit, given each member's test predictions, and any warnings.
@@ -46,7 +50,8 @@ class Selection:
         Predictions that are the same for every row are refused, unless they are the constant reference's.
         """
         task, metric = self.study.task, self.study.metric
-        blended = self.blend.apply(task, predictions) if self.blend else predictions[0].clip(task.low, task.high)
+        blend = self.blend
+        blended = blend.apply(task, metric, predictions) if blend else predictions[0].clip(task.low, task.high)
         answers = task.answers(metric, blended, self.threshold)
         if [trial.origin for trial, _ in self.members] == ["constant"]:
             return blended, answers, ["Every row gets the same answer, from the constant reference."]
@@ -78,8 +83,6 @@ def choose(
     study, metric = board.study, board.metric
     if method not in (None, *get_args(Method)):
         raise InputError(f"{method!r} is no way to blend; {suggest(str(method), get_args(Method))}")
-    if not late and study.format_key is None:
-        raise InputError(f"the study {study.name!r} has no data.test; give a test file with `submit --test FILE`")
     for trial in named:
         if fault := _unfit(trial, study, late):
             raise InputError(f"trial {board.name_of(trial)} {fault}")
@@ -105,9 +108,7 @@ def choose(
             break
     if not (candidates if named or references else [trial for trial in candidates if not trial.is_reference]):
         reasons = "".join(f". {warning.removesuffix('.')}" for warning in warnings[:1])
-        raise InputError(
-            f"the study {study.name!r} has no complete trial to submit; see `gaic-lab leaderboard`{reasons}"
-        )
+        raise InputError(f"the study {study.name!r} has no complete trial to use; see `gaic-lab leaderboard`{reasons}")
 
     whole = workspace.artifacts.split(candidates[0].data_key)
     predictions = [OutOfFold.load(workspace.artifacts, trial, whole).mean for trial in candidates]
@@ -120,13 +121,14 @@ def choose(
     members, blend, out_of_fold, score = [(best, 1.0)], None, predictions[0], single
     if method:
         blend = fit_blend(predictions, split, metric, method, use_all=bool(named))
-        members = [(trial, float(weight)) for trial, weight in zip(candidates, blend.weights, strict=True) if weight]
+        members = [(candidates[n], float(blend.fitted.weights[n])) for n in blend.fitted.chosen]
         out_of_fold, score = blend.out_of_fold, blend.score
     references_run = [trial for trial in fit if trial.is_reference]
     warnings += _better_reference(board, references_run, folds, score, best)
     threshold = split.task.threshold(metric, split.labels[split.validates], out_of_fold[split.validates])
-    mean = np.average(predictions, axis=0, weights=blend.weights) if blend else out_of_fold
-    return Selection(study, members, blend, mean[split.validates], score, threshold, best, single, warnings)
+    mean = np.average(predictions, axis=0, weights=blend.fitted.weights) if blend else out_of_fold
+    mean = mean[split.validates]
+    return Selection(study, members, blend, mean, score, threshold, best, single, warnings, candidates, folds)
 
 
 def best_entry(workspace: Workspace, board: Leaderboard, *, blends: bool) -> Selection:
@@ -175,6 +177,11 @@ def _better_reference(
     return [
         f"The {name} reference scores better: {metric.label} {own:.5f} against {ours:.5f}. `--trial {name}` submits it."
     ]
+
+
+def require_test(study: Study) -> None:
+    if study.format_key is None:
+        raise InputError(f"the study {study.name!r} has no data.test; give a test file with `submit --test FILE`")
 
 
 def can_submit(board: Leaderboard) -> bool:

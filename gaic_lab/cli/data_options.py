@@ -51,6 +51,15 @@ _STUDY: OptionTable = {
     "max_length": _option(int, "Tokens a pair. By default, enough for 99.9 % of them."),
     "min_count": _option(int, "Rarer tokens share one embedding. By default, 2."),
 }
+_PREDICTING: OptionTable = {
+    "columns": _option(str, "The two texts' names, or their numbers from 1.", "A,B"),
+    **{name: _STUDY[name] for name in ("id", "test_header", "encoding", "lookup", "lookup_key", "lookup_text")},
+}
+
+
+def reads_pairs_to_predict(command: Command) -> Command:
+    """Give a command the options that say how to read a test file. Its first parameter receives them as settings."""
+    return with_options(_PREDICTING, _settings, settings_as_options(_PREDICTING)(command))
 
 
 def reads_a_file(command: Command) -> Command:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from gaic_lab.cli import judging, machine, studies, submitting, trials
+from gaic_lab.cli import judging, machine, shipping, studies, submitting, trials
 from gaic_lab.cli.parameters import workspace
 from gaic_lab.errors import InputError, RunError
 
@@ -55,6 +55,7 @@ study.command("show")(judging.show)
 study.command("try")(trials.try_recipe)
 study.command("ablate")(trials.ablate)
 study.command("confirm")(trials.confirm)
+study.command("distil")(trials.distil)
 study.command("note")(trials.note)
 study.command("pin")(trials.pin)
 study.command("unpin")(trials.unpin)
@@ -69,6 +70,8 @@ app.command("labels")(judging.labels)
 app.command("submit")(submitting.submit)
 app.command("submissions")(submitting.submissions)
 app.command("score", context_settings={"ignore_unknown_options": True})(submitting.score)
+app.command("ship")(shipping.ship)
+app.command("predict")(shipping.predict)
 app.command("gc")(studies.gc)
 app.command("doctor")(machine.doctor)
 

@@ -6,9 +6,11 @@ import inspect
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
+
+from gaic_lab.errors import InputError
 
 if TYPE_CHECKING:
     from gaic_lab.store.workspace import Workspace
@@ -26,6 +28,12 @@ AnyStudy = Annotated[
 ]
 TrialName = Annotated[str | None, Option("--trial", metavar="N", help="By default, the best.")]
 TrialNumber = Annotated[str, Argument(metavar="N", help="The trial.")]
+Members = Annotated[
+    list[str] | None, Option("--trial", metavar="N", help="By default, the best. Repeat to name a blend's members.")
+]
+AsBlend = Annotated[bool, Option("--blend", help="Blend trials.")]
+BlendMethod = Annotated[Literal["hill", "mean", "rank", "stack"] | None, Option(help="How to blend; by default, hill.")]
+Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Repeat for several.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Overwrite a file that gaic-lab did not write.")]
@@ -79,6 +87,14 @@ def trains(command: Command) -> Command:
         return Options(**running, reporter=reporter(to_stderr=bool(others.get("as_json") or others.get("as_csv"))))
 
     return with_options(_RUNNING, gather, command)
+
+
+def trial_names(given: list[str] | None, *, blends: bool | None = None) -> list[str]:
+    """The trials of `--trial`, which may be repeated or hold commas. `blends` says whether a blend was asked for."""
+    names = [name.strip() for one in given or [] for name in one.split(",")]
+    if blends is not None and (len(names) == 1 if blends else len(names) > 1):
+        raise InputError("give one --trial, or --blend with none or with several")
+    return names
 
 
 def workspace() -> Workspace:

@@ -1,7 +1,7 @@
 """Commands that write submissions and keep their log."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,16 +10,19 @@ from gaic_lab.cli.output import emit, say, table
 from gaic_lab.cli.parameters import (
     Across,
     AnyStudy,
+    AsBlend,
+    BlendMethod,
     Csv,
     Encoding,
     Force,
     Json,
+    Members,
     StudyName,
     TestHeader,
     trains,
+    trial_names,
     workspace,
 )
-from gaic_lab.errors import InputError
 
 if TYPE_CHECKING:
     from gaic_lab.execution.options import Options
@@ -29,13 +32,9 @@ if TYPE_CHECKING:
 def submit(
     options: "Options",
     study: StudyName,
-    trials: Annotated[
-        list[str] | None, Option("--trial", metavar="N", help="By default, the best. Repeat to name a blend's members.")
-    ] = None,
-    blend: Annotated[bool, Option("--blend", help="Blend trials.")] = False,
-    method: Annotated[
-        Literal["hill", "mean", "rank", "stack"] | None, Option(help="How to blend; by default, hill.")
-    ] = None,
+    trials: Members = None,
+    blend: AsBlend = False,
+    method: BlendMethod = None,
     across: Across = False,
     refit: Annotated[bool, Option("--refit", help="Train the models again on every labelled row.")] = False,
     test: Annotated[Path | None, Option(help="Score this file instead, with the stored models.")] = None,
@@ -50,9 +49,7 @@ def submit(
     """Write a submission from a trial or a blend."""
     from gaic_lab.lab.submit import late_file, submit
 
-    names = [name for given in trials or [] for name in given.split(",")]
-    if len(names) == 1 if blend or method else len(names) > 1:
-        raise InputError("give one --trial, or --blend with none or with several")
+    names = trial_names(trials, blends=bool(blend or method))
     with settings_as_options(("test_header", "encoding") if test else ()):
         submitted = submit(
             workspace(),

@@ -1,13 +1,24 @@
-"""Commands about single trials: trying, ablating, confirming, keeping, exporting and importing them."""
+"""Commands about single trials: trying, ablating, confirming, distilling, keeping, exporting and importing."""
 
 import tomllib
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Csv, Force, Json, StudyName, TrialName, TrialNumber, trains, workspace
+from gaic_lab.cli.parameters import (
+    Changes,
+    Csv,
+    Force,
+    Json,
+    StudyName,
+    TrialName,
+    TrialNumber,
+    trains,
+    trial_names,
+    workspace,
+)
 from gaic_lab.errors import InputError
 
 if TYPE_CHECKING:
@@ -30,7 +41,7 @@ def try_recipe(
     options: "Options",
     study: StudyName,
     start: Annotated[str | None, Option("--from", metavar="N", help="By default, the best trial.")] = None,
-    settings: Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Repeat for several.")] = None,
+    settings: Changes = None,
     note: Annotated[str, Option(help="To keep with the new trial.")] = "",
     as_json: Json = False,
 ) -> None:
@@ -87,6 +98,25 @@ def confirm(
         metric = reruns[0].trial.study.metric
         rows = [(old.name, number(old.score(metric), 5), new.name, number(new.score(metric), 5)) for old, new in reruns]
         table(["trial>", f"{metric.label}>", "rerun as>", f"on {seeds} fresh seed(s)>"], rows)
+
+
+@trains
+def distil(
+    options: "Options",
+    study: StudyName,
+    trials: Annotated[
+        list[str] | None, Option("--trial", metavar="N,N,…", help="The teachers. By default, a blend chooses them.")
+    ] = None,
+    method: Annotated[Literal["hill", "mean", "stack"], Option(help="How to blend them.")] = "hill",
+    settings: Changes = None,
+    as_json: Json = False,
+) -> None:
+    """Train one small model on a blend's predictions, as a new trial."""
+    from gaic_lab.lab.distil import distil
+
+    distilled = distil(workspace(), study, trial_names(trials), dict(map(_setting, settings or [])), options, method)
+    if not emit(distilled.record(), as_json):
+        say("\n".join(distilled.summary()))
 
 
 def note(study: StudyName, trial: TrialNumber, text: Annotated[str, Argument(help="The note.")]) -> None:

@@ -16,7 +16,7 @@ from gaic_lab.data.column_names import (
     suggests_label,
 )
 from gaic_lab.data.table import TextRow, TextTable, usual_width
-from gaic_lab.data.vocabulary import UNSPACED
+from gaic_lab.runtime.vocabulary import UNSPACED
 
 _SAMPLE_ROWS = 2000
 _TITLE_ROWS = 20

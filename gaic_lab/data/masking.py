@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Sequences
-from gaic_lab.data.vocabulary import SPECIAL_TOKENS, Vocabulary
+from gaic_lab.runtime.corpus import Sequences
+from gaic_lab.runtime.vocabulary import SPECIAL_TOKENS, Vocabulary
 
 _NGRAM_SHARES = (0.7, 0.2, 0.1)
 

@@ -1,17 +1,19 @@
 """Reading a file of text pairs."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from bisect import bisect_left
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from gaic_lab.data.column_names import Names
 from gaic_lab.data.columns import TRAINING_ROLES, Layout, find_layout
-from gaic_lab.data.formats.any_form import read_table
+from gaic_lab.data.formats.any_form import read_table, stream_table
 from gaic_lab.data.header import Hints, repeated_headers
-from gaic_lab.data.table import MAX_CELL_CHARACTERS, Places, TextTable
+from gaic_lab.data.table import Places, TextTable
 from gaic_lab.errors import InputError
+from gaic_lab.runtime.vocabulary import MAX_CHARACTERS
 from gaic_lab.spec.settings import ReadingSettings
 
 _NUMBERS = re.compile(r"[0-9\s]*")
@@ -60,10 +62,13 @@ class Pairs:
 
     def describe(self) -> str:
         """The rows and columns that were read, in words."""
+        rows = f"{len(self):,} rows" + (f", {self.half_empty:,} with an empty side" if self.half_empty else "")
+        return f"{rows}; {self.describe_columns()}"
+
+    def describe_columns(self) -> str:
         roles = [role for role in ("a", "b", "label", "id", *TRAINING_ROLES[1:]) if role in self.columns]
         read = ", ".join(f"{role} = {'' if self.header else 'column '}{self.columns[role]!r}" for role in roles)
-        rows = f"{len(self):,} rows" + (f", {self.half_empty:,} with an empty side" if self.half_empty else "")
-        return f"{rows}; {read}" + (f"; not read: {', '.join(map(repr, self.ignored))}" if self.ignored else "")
+        return read + (f"; not read: {', '.join(map(repr, self.ignored))}" if self.ignored else "")
 
     def check_ids(self) -> None:
         """Refuse ids that could not name the rows of a submission."""
@@ -77,12 +82,15 @@ def are_numbers(sentences: Sequence[str]) -> bool:
     return all(map(_NUMBERS.fullmatch, sentences))
 
 
-def are_ids(sentences: Sequence[str]) -> bool:
-    """Whether the sentences are anonymous tokens rather than text: numbers, bare or after one prefix, as in `W104`."""
+def id_pattern(sentences: Sequence[str]) -> re.Pattern[str]:
+    """What the sentences match if they are anonymous tokens: numbers, bare or after one prefix, as in `W104`."""
     prefix = re.match(r"[A-Za-z]{1,2}_?(?=[0-9])", next(filter(None, sentences), ""))
-    if prefix is None:
-        return are_numbers(sentences)
-    return all(map(re.compile(rf"(?:{prefix[0]}[0-9]++(?:\s++|$))*+").fullmatch, sentences))
+    return re.compile(rf"(?:{prefix[0]}[0-9]++(?:\s++|$))*+") if prefix else _NUMBERS
+
+
+def are_ids(sentences: Sequence[str]) -> bool:
+    """Whether the sentences are anonymous tokens rather than text."""
+    return all(map(id_pattern(sentences).fullmatch, sentences))
 
 
 def read_pairs(
@@ -91,25 +99,60 @@ def read_pairs(
     """Read every row or refuse the file. A label column is required if `labelled`, and never read if it is False."""
     reading, hints = reading or ReadingSettings(), hints or Hints()
     table = read_table(path, reading.encoding)
-    layout = find_layout(table, reading, labelled, hints)
+    pairs = _pairs_in(table, find_layout(table, reading, labelled, hints), reading, labelled, hints)
+    if not pairs:
+        raise InputError(f"{path}: there are no rows")
+    if labelled is False and hints.sample_ids < 2:
+        pairs.check_ids()
+    return pairs
+
+
+def stream_pairs(path: Path, reading: ReadingSettings, hints: Hints) -> Iterator[Pairs]:
+    """The pairs that `read_pairs` finds in a file without labels, a part at a time. The first part shows the layout."""
+    first = next(tables := _ending_on_filled_rows(stream_table(path, reading.encoding)))
+    layout = find_layout(first, reading, False, hints)
+    if not (pairs := _pairs_in(first, layout, reading, False, hints)):
+        raise InputError(f"{path}: there are no rows")
+    yield pairs
+    head = layout.start + 1  # Each part is judged under the header and the first row.
+    for table in tables:
+        whole = replace(first, rows=first.rows[:head] + table.rows, lines=[*first.lines[:head], *table.lines])
+        if pairs := _pairs_in(whole, layout, reading, False, hints, head):
+            yield pairs
+
+
+def _ending_on_filled_rows(tables: Iterator[TextTable]) -> Iterator[TextTable]:
+    """The parts, joined where one ends in a row of empty cells. Only at the file's end is such a row padding."""
+    held = next(tables)
+    for table in tables:
+        if held.rows and "".join(held.rows[-1]).strip():
+            yield held
+            held = table
+        else:
+            held = replace(held, rows=held.rows + table.rows, lines=[*held.lines, *table.lines])
+    yield held
+
+
+def _pairs_in(
+    table: TextTable, layout: Layout, reading: ReadingSettings, labelled: bool | None, hints: Hints, start: int = 0
+) -> Pairs:
+    """The pairs in the table's rows from `start` on."""
     roles = {role: n for role, n in layout.roles.items() if role != "label" or labelled is not False}
     kept, skipped = _rows_of_pairs(table, layout, roles, strict=labelled is False and reading.test_header is not False)
+    kept = kept[bisect_left(kept, start) :]
     rows, header = list(map(table.rows.__getitem__, kept)), layout.header or ()
-    places = Places(path, list(map(table.lines.__getitem__, kept)), table.unit)
+    places = Places(table.path, list(map(table.lines.__getitem__, kept)), table.unit)
 
     cells = {role: [row[column].strip() for row in rows] for role, column in roles.items()}
     a, b = cells.pop("a"), cells.pop("b")
     for side in (a, b):
-        if len(longest := max(side, key=len)) > MAX_CELL_CHARACTERS:
-            message = f"a text of {len(longest):,} characters; the limit is {MAX_CELL_CHARACTERS:,}"
+        if len(longest := max(side, key=len, default="")) > MAX_CHARACTERS:
+            message = f"a text of {len(longest):,} characters; the limit is {MAX_CHARACTERS:,}"
             raise places.fault(side.index(longest), message)
     others = [n for n in range(layout.width) if hints.sample_ids and (not header or header[n])]
     whole = {header[n] if header else n + 1: ["".join(row[n : n + 1]).strip() for row in rows] for n in others}
     names: Names = {role: header[n] if header else n + 1 for role, n in sorted(roles.items())}
-    pairs = Pairs(a, b, cells, whole, names, header, places, skipped, table.form.kind, table.encoding)
-    if labelled is False and hints.sample_ids < 2:
-        pairs.check_ids()
-    return pairs
+    return Pairs(a, b, cells, whole, names, header, places, skipped, table.form.kind, table.encoding)
 
 
 def _rows_of_pairs(
@@ -134,6 +177,4 @@ def _rows_of_pairs(
             raise table.fault(n, f"{len(row)} column(s) where the file has {layout.width}")
         else:
             kept.append(n)
-    if not kept:
-        raise InputError(f"{table.path}: there are no rows")
     return kept, skipped

@@ -1,7 +1,7 @@
 """Seeing that a file's two sides are texts: looking keys up in a table, and refusing what is no text."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +10,10 @@ from gaic_lab.data.column_names import KEY, are_unlike
 from gaic_lab.data.columns import find_column, no_column
 from gaic_lab.data.formats.any_form import read_table
 from gaic_lab.data.header import Hints
-from gaic_lab.data.pairs import Pairs, read_pairs
-from gaic_lab.data.table import MAX_CELL_CHARACTERS, usual_width
+from gaic_lab.data.pairs import Pairs, read_pairs, stream_pairs
+from gaic_lab.data.table import usual_width
 from gaic_lab.errors import InputError
+from gaic_lab.runtime.vocabulary import MAX_CHARACTERS
 from gaic_lab.spec.settings import FileSettings, Lookup
 
 SAMPLE_ROWS = 2000
@@ -35,7 +36,14 @@ class PairReader:
         self.settings, self.folder = settings, folder
 
     def read(self, path: Path, labelled: bool | None, hints: Hints) -> Pairs:
-        pairs = read_pairs(path, self.settings, labelled=labelled, hints=hints)
+        return self._as_texts(read_pairs(path, self.settings, labelled=labelled, hints=hints), hints)
+
+    def stream(self, path: Path, hints: Hints) -> Iterator[Pairs]:
+        """A file without labels, a part at a time."""
+        return (self._as_texts(pairs, hints) for pairs in stream_pairs(path, self.settings, hints))
+
+    def _as_texts(self, pairs: Pairs, hints: Hints) -> Pairs:
+        path = pairs.places.path
         if self.settings.lookup:
             pairs = self._looked_up(pairs, self.settings.lookup, is_train=not hints.columns)
         elif self.settings.tokens is None and not hints.columns:  # Other files are checked against the train file.
@@ -69,8 +77,8 @@ class PairReader:
         for n, row in enumerate(table.rows[start:], start):
             if len(row) <= max(key, text) or "".join(row[width:]).strip():
                 raise table.fault(n, f"{len(row)} column(s) where the file has {width}")
-            if len(cell := row[text].strip()) > MAX_CELL_CHARACTERS:
-                raise table.fault(n, f"a text of {len(cell):,} characters; the limit is {MAX_CELL_CHARACTERS:,}")
+            if len(cell := row[text].strip()) > MAX_CHARACTERS:
+                raise table.fault(n, f"a text of {len(cell):,} characters; the limit is {MAX_CHARACTERS:,}")
             if texts.setdefault(row[key].strip(), cell) != cell:
                 raise table.fault(n, f"the key {row[key].strip()!r} is repeated, with another text")
         return texts | {"": ""}

@@ -1,6 +1,5 @@
 """Reading the files that a study names, each in the light of its train file."""
 
-import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,22 +7,17 @@ from gaic_lab.data.answers import Answers, read_answers
 from gaic_lab.data.dataset import Dataset, split_dataset
 from gaic_lab.data.header import Hints
 from gaic_lab.data.labelled import LabelledRows, label_rows
-from gaic_lab.data.pairs import Pairs, are_ids
-from gaic_lab.data.sides import SAMPLE_ROWS, PairReader, share_like
+from gaic_lab.data.pairs import Pairs
+from gaic_lab.data.sides import PairReader
 from gaic_lab.data.submission_format import SubmissionFormat, plain_format, sample_format
 from gaic_lab.data.texts import Texts
+from gaic_lab.data.train_kind import TrainKind
 from gaic_lab.errors import InputError, faults_in
 from gaic_lab.spec.settings import DataSettings
 from gaic_lab.tasks.choice import Wanted
 from gaic_lab.tasks.metrics import ACCURACY, LOG_LOSS, METRICS, Metric
 from gaic_lab.tasks.spelling import is_number, may_be_blank
 from gaic_lab.tasks.task import Task
-
-# A file is refused where this many rows, and this much more of it than of the train file, have an empty side.
-_FEWEST_EMPTY, _MOST_EMPTY = 10, 0.25
-_ONE_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+(e[-+]?\d+)?", re.IGNORECASE)
-_ONE_KEY = re.compile(r"[A-Za-z_-]+\d[\w-]*", re.ASCII)
-_IDS = re.compile(r"[0-9\s]+")
 
 
 @dataclass(frozen=True)
@@ -82,7 +76,7 @@ class StudyReader:
             own = replace(hints, columns=first.columns, optional=optional)
             files = [self._reader.read(self._folder / name, True, own) for name in names]
             for file in files if optional else ():
-                self._check_kind(file, first)
+                TrainKind.of(first).check(file, tokens_are_stated=data.tokens is not None)
             return files
 
         valid = others(data.files("valid"), "group", "weight")
@@ -105,7 +99,8 @@ class StudyReader:
     def unlabelled(self, path: Path, train: Pairs, answers: int | None = None, ids: int = 0) -> Pairs:
         """A file of pairs without labels, whose sample has so many `answers` and columns of `ids`."""
         hints = Hints(train.columns, train.holds_ids, self._wanted.is_graded, (), answers, ids)
-        self._check_kind(pairs := self._reader.read(path, False, hints), train)
+        pairs = self._reader.read(path, False, hints)
+        TrainKind.of(train).check(pairs, tokens_are_stated=self._data.tokens is not None)
         return pairs
 
     def _metric(self, task: Task, sample: Answers | None) -> Metric:
@@ -126,25 +121,6 @@ class StudyReader:
         if rows.task.shape and sample.grades and not (wanted.task or wanted.metric):
             fault = f"it answers {sample.grades[0]}, so the labels may be grades and not classes"
             raise InputError(f"{path}: {fault}; set search.metric to pearson, spearman or rmse")
-
-    def _check_kind(self, pairs: Pairs, train: Pairs) -> None:
-        """Refuse a file that does not hold the same kind of pairs as `train`."""
-        path, both = pairs.places.path, pairs.a + pairs.b
-        for side, ours, theirs in (("a", pairs.a, train.a), ("b", pairs.b, train.b)):
-            column = f"column {pairs.columns[side]!r}"
-            are_numbers = share_like(_ONE_NUMBER, ours) == 1 and (len(ours) > 2 or not are_ids(ours))
-            if are_numbers and share_like(_ONE_NUMBER, theirs) < 0.5:
-                raise InputError(f"{path}: {column} holds a single number a row, not texts; is it a submission?")
-            if len(ours) > 2 and share_like(_ONE_KEY, ours) == 1 and share_like(_ONE_KEY, theirs) < 0.5:
-                raise InputError(f"{path}: {column} holds ids, not texts; see data.columns and data.lookup")
-        if pairs.half_empty >= max(_FEWEST_EMPTY, (_MOST_EMPTY + train.half_empty / len(train)) * len(pairs)):
-            raise InputError(f"{path}: too many rows lack a text ({pairs.describe()}); see data.columns")
-        if train.holds_ids and self._data.tokens is None and not are_ids([*train.a[:9], *both]):
-            rows = enumerate(zip(pairs.a, pairs.b, strict=True), 1)
-            row = next(n for n, pair in rows if not are_ids([*train.a[:9], *pair]))
-            raise InputError(f"{path}: row {row} is text, but the train file holds token ids; see data.tokens")
-        if share_like(_IDS, both) > 0.9 and share_like(_IDS, " ".join(train.a[:SAMPLE_ROWS]).split()) <= 0.5:
-            raise InputError(f"{path}: it holds token ids, but the train file holds text")
 
 
 def _wants_words(sample: Answers) -> bool:

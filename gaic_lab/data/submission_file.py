@@ -3,15 +3,26 @@
 import csv
 import io
 import math
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
+
+from gaic_lab.arrays import Floats
 from gaic_lab.data.formats.any_form import FORMS, KEYED, parse_table, write_table
 from gaic_lab.data.formats.archives import gzipped, zipped
 from gaic_lab.data.formats.delimited import KINDS
-from gaic_lab.data.submission_format import SubmissionFormat
+from gaic_lab.data.formats.parquet import PARQUET
+from gaic_lab.data.formats.xlsx import XLSX
+from gaic_lab.data.pairs import Pairs
+from gaic_lab.data.submission_format import SubmissionFormat, plain_format
 from gaic_lab.data.table import Form, TextRow
 from gaic_lab.errors import InputError, RunError
+from gaic_lab.tasks.metrics import Metric
 from gaic_lab.tasks.spelling import is_number, value_of
+from gaic_lab.tasks.task import Task
 
 _ARCHIVES = (".zip", ".gz")
 
@@ -55,6 +66,25 @@ def submission_files(
     name = inner.name + ("" if inner.suffix[1:2].isalpha() or inner == path else form.suffix)
     wrappers = {".zip": lambda: zipped(name, content), ".gz": lambda: gzipped(content)}
     return {place: wrappers.get(place.suffix.lower(), lambda: content)() for place in places(path, also_zipped)}
+
+
+def answers_in_parts(
+    path: Path, parts: Iterable[tuple[Pairs, Floats]], task: Task, metric: Metric, threshold: float | None
+) -> Iterator[bytes]:
+    """The contents of a submission with no sample, given a test file's parts and their predictions.
+
+    A form that is not a line a row, such as Parquet, has to wait for them all.
+    """
+    form = form_for(path, None)
+    if form.kind in (PARQUET, XLSX) or form.is_array or path.suffix.lower() == ".zip":
+        columns_read, ids, predictions = zip(*((part.columns, part.ids or [], own) for part, own in parts), strict=True)
+        blank = [""] * len(whole := np.concatenate(predictions))
+        parts = [(Pairs(blank, blank, {"id": list(chain(*ids))}, columns=columns_read[0]), whole)]
+    for number, (part, own) in enumerate(parts):
+        layout = plain_format(part, task, metric)
+        layout = replace(layout, header=None) if number and form.kind not in KEYED else layout
+        columns = layout.columns(task, own, task.answers(metric, own, threshold))
+        yield submission_files(path, False, layout, columns)[path]
 
 
 def _inner(path: Path) -> Path:

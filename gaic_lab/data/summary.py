@@ -8,8 +8,8 @@ import numpy as np
 from gaic_lab.data.header import Hints
 from gaic_lab.data.labelled import parse_labels, task_of
 from gaic_lab.data.sides import PairReader
-from gaic_lab.data.vocabulary import split_tokens
 from gaic_lab.hashing import digest
+from gaic_lab.runtime.vocabulary import split_tokens
 from gaic_lab.spec.settings import FileSettings
 from gaic_lab.tasks.choice import Wanted
 

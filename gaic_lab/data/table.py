@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from gaic_lab.errors import InputError
 
-MAX_CELL_CHARACTERS = 100_000
 _LONGEST_WORDS = 5
 """The mean length beyond which a list's items, in a script without spaces, are texts and not words."""
 
@@ -63,8 +62,11 @@ class TextTable:
 
 
 def usual_width(rows: list[TextRow]) -> int:
+    return commonest_width(Counter(map(len, rows)))
+
+
+def commonest_width(widths: Counter[int]) -> int:
     """The commonest number of cells; of two that are as common, the larger."""
-    widths = Counter(map(len, rows))
     return max(widths, key=lambda width: (widths[width], width))
 
 

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Corpus, spans
+from gaic_lab.runtime.corpus import Corpus, spans
 
 MOST = 0.5
 """The share of the text whose loss stops the work."""
@@ -27,7 +27,7 @@ class TextLoss:
     @classmethod
     def of(cls, corpus: Corpus, pairs: Ints) -> Self:
         vocabulary, lengths = corpus.vocabulary, corpus.lengths[pairs].sum(axis=1)
-        cut = lengths + 2 + vocabulary.middle_seps - corpus.pair_lengths(pairs)
+        cut = corpus.tokens_cut(pairs)
         is_unknown = vocabulary.rows(corpus.tokens) == vocabulary.unk
         unknown = np.bincount(spans(corpus.lengths)[1][is_unknown], minlength=len(corpus.lengths))[pairs].sum()
         total = max(int(lengths.sum()), 1)

@@ -12,8 +12,8 @@ import numpy as np
 
 from gaic_lab.arrays import Ints
 from gaic_lab.data.pairs import Pairs, are_ids, are_numbers
-from gaic_lab.data.vocabulary import split_tokens
 from gaic_lab.hashing import digest
+from gaic_lab.runtime.vocabulary import split_tokens
 
 _IGNORED = re.compile("[\u0300-\u036f\u00ad\u200b-\u200f\u2060\ufeff]")
 """Accents and invisible characters, which some tokenizers drop."""

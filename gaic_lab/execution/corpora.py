@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from gaic_lab.data.corpus import Corpus
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.store.artifacts import Artifacts
 
 

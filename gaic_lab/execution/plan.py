@@ -1,6 +1,6 @@
 """A trial's jobs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -28,6 +28,8 @@ class Plan:
     """The jobs by fold, then by seed."""
     mends: Mapping[str, list[str]] = field(default_factory=dict)
     """By each base's name, the ways in which text is read for it otherwise than for a plain BERT."""
+    for_refit: Sequence[Job] = ()
+    """Stored inputs that only its refit needs, and that must be kept all the same."""
 
     @property
     def jobs(self) -> list[Job]:
@@ -38,7 +40,7 @@ class Plan:
         """The role of every job that the trial needs, by key."""
         roles: dict[str, Role] = {
             key: "pretraining" if isinstance(behind, PretrainJob) else "teacher"
-            for job in self.jobs
+            for job in (*self.jobs, *self.for_refit)
             for key, behind in job.lineage().items()
         }
         return roles | {job.key: "fold" for job in self.jobs}

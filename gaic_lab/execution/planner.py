@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, cached_property
+from itertools import product
 from typing import Self, cast
 
 from gaic_lab.data.fold_rows import FoldRows, deal_rows, refit_rows
@@ -19,6 +20,7 @@ from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.lexical import LexicalJob
 from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.similarity import SimilarityJob
+from gaic_lab.jobs.soft_labels import NOT_STORED, SoftLabelsJob
 from gaic_lab.jobs.training_job import TrainingJob
 from gaic_lab.jobs.trees import TreesJob
 from gaic_lab.jobs.versions import describe_parts, differing_parts
@@ -48,6 +50,10 @@ _INHERITED = {
 
 Sources = Mapping[str, str] | None
 """Recorded sources of users' tricks, by the trick's name, to run instead of what the files hold now."""
+
+
+def _stored_inputs(recipe: Recipe[Trick]) -> dict[str, str]:
+    return {key: name for trick in recipe.tricks.values() for key, name in trick.stored_inputs().items()}
 
 
 class Planner:
@@ -94,6 +100,10 @@ class Planner:
 
     def _parts(self, folds: Collection[int]) -> dict[int, FoldRows]:
         return {fold: part for fold, part in self._every_part.items() if fold in folds}
+
+    @cached_property
+    def refit_part(self) -> FoldRows:
+        return refit_rows(self.texts, self.split)
 
     def recipe(self, params: Params, sources: Sources = None) -> Recipe[Trick]:
         if names_a_trial(base := params.get("model.base")):  # Its rates are those that suit that trial's model.
@@ -145,9 +155,13 @@ class Planner:
         identity = self.identity(params, teacher, seeds, sources)
         used = [(one.tokenising, self.base(one.model)) for one in filter(None, (recipe, taught_by))]
         mends = {base.name: self._keyed_mends(settings, base) for settings, base in used if base}
-        return Plan(
-            recipe.params, taught_by.params if taught_by else None, list(seeds), precision, identity, jobs, mends
-        )
+        for_refit = [self.soft_labels(name, self.refit_part) for name in _stored_inputs(recipe).values()]
+        teacher_params = taught_by.params if taught_by else None
+        return Plan(recipe.params, teacher_params, list(seeds), precision, identity, jobs, mends, for_refit)
+
+    def soft_labels(self, name: str, part: FoldRows) -> Job:
+        """The job under whose key these rows' student finds the soft labels of that name."""
+        return SoftLabelsJob(self.corpus_key(Tokenising(), None), name, part)
 
     def examples(self, recipe: Recipe[Trick]) -> list[TrainingJob]:
         """A job for each of the recipe's stages, with no teacher."""
@@ -177,10 +191,10 @@ class Planner:
     def reference(self, name: str, settings: Tokenising, params: Params, more: Collection[int] = ()) -> Plan:
         """The plan of a reference, on the folds that are run and any `more`. `params` are from the `[trees]` table."""
         parts = self._parts({*self.parts, *more})
-        folds = {fold: {0: self._reference_job(name, settings, params, part)} for fold, part in parts.items()}
+        folds = {fold: {0: self.reference_job(name, settings, params, part)} for fold, part in parts.items()}
         return Plan(params, None, [0], "", digest([jobs[0].key for jobs in folds.values()]), folds)
 
-    def _reference_job(self, name: str, settings: Tokenising, params: Params, part: FoldRows) -> Job:
+    def reference_job(self, name: str, settings: Tokenising, params: Params, part: FoldRows) -> Job:
         corpus = self.corpus_key(Tokenising(tokens=settings.tokens), None)
         part = part.sample(params.get("trees.rows", len(part.train)), stream("reference rows"))
         if name != "trees":
@@ -196,9 +210,9 @@ class Planner:
 
     def refit(self, trial: Trial, settings: Tokenising) -> list[Job]:
         """For each of a stored trial's seeds, its job on every labelled row. `settings` are its study's."""
-        part = refit_rows(self.texts, self.split)
+        part = self.refit_part
         if not trial.has_recipe:
-            return [self._reference_job(trial.name, settings, trial.params, part)]
+            return [self.reference_job(trial.name, settings, trial.params, part)]
         plan = self.replan(trial)  # The trial's score stands only for the code that it ran with.
         recipes = self._recipes(trial.params, trial.teacher or {}, trick_sources(self.workspace, trial))
         return [self._fold_job(*recipes, part, seed, cast(Precision, plan.precision)) for seed in trial.seeds]
@@ -223,7 +237,7 @@ class Planner:
                 start = PretrainJob(*model, of.pretrain, of.pretrain_tricks, *run, start)
             return FoldJob(*model, of.finetune, of.tricks, *run, part, start)
 
-        teachers: dict[str, Job] = {}
+        teachers = {key: self.soft_labels(name, part) for key, name in _stored_inputs(recipe).items()}
         for trick in recipe.tricks.values():
             if trick.needs_teacher and teacher:
                 teachers |= cast(dict[str, Job], trick.upstream(untaught(teacher)))
@@ -249,6 +263,9 @@ class Planner:
         model, base = self._resolved(recipe.model)[0], self.base(recipe.model)
         ids = reads_ids(self.texts, recipe.tokenising, base)
         check_recipe(recipe, model, base, self.split.task, has_test=bool(self.texts.test_rows))
+        for name, part in product(_stored_inputs(recipe).values(), self.parts.values()):
+            if not self.workspace.artifacts.is_whole("results", self.soft_labels(name, part).key):
+                raise InputError(f"tricks.distillation.soft_labels = {name!r}: {NOT_STORED}")
         if base is None or (model, ids) in self._checked:
             return
         if not ids and (model.embeddings or model.counts or model.corpus):

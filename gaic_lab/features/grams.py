@@ -7,7 +7,7 @@ from scipy.sparse import csr_array, hstack
 from sklearn.preprocessing import normalize
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Corpus, spans
+from gaic_lab.runtime.corpus import Corpus, spans
 
 
 def sentence_grams(corpus: Corpus, sizes: tuple[int, ...] = (1, 2), width: int = 0) -> Any:

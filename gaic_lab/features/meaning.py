@@ -7,10 +7,10 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import randomized_svd
 
 from gaic_lab.arrays import Floats, Ints
-from gaic_lab.data.corpus import spans
 from gaic_lab.features.columns import cosines, either_side, ratio
 from gaic_lab.features.grams import split_grams
 from gaic_lab.features.overlap import rarity
+from gaic_lab.runtime.corpus import spans
 
 _MOST_CROSSINGS = 1000
 """A pair with more combinations of its differing tokens says too little about any one of them."""

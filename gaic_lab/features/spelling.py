@@ -6,9 +6,9 @@ from rapidfuzz.process import cpdist
 from sklearn.feature_extraction.text import CountVectorizer
 
 from gaic_lab.arrays import Floats, Ints
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.features.columns import cosines, either_side, ratio
 from gaic_lab.features.grams import sentence_grams, split_grams
+from gaic_lab.runtime.corpus import Corpus
 
 
 class Edits:

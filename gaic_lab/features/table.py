@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from gaic_lab.arrays import Floats, Ints, Outputs
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.texts import intern
 from gaic_lab.features.grams import sentence_grams
 from gaic_lab.features.graph import Graph
 from gaic_lab.features.meaning import Substitutions, Topics
 from gaic_lab.features.overlap import Overlap
 from gaic_lab.features.spelling import Edits, Letters
+from gaic_lab.runtime.corpus import Corpus
 
 _CHUNK = 4000
 _MOST_KNOWN = 100_000

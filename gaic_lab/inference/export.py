@@ -1,10 +1,8 @@
 """Writing a model as a folder that transformers loads, with the same outputs."""
 
 import copy
-import shutil
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,9 +11,9 @@ from safetensors import SafetensorError
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError, RunError
+from gaic_lab.files import filled_whole
 from gaic_lab.inference.stored_model import ModelDescription
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.batch import Packer
@@ -24,6 +22,7 @@ from gaic_lab.model.families import POSITIONS, TOKEN_TYPES, first_position, thei
 from gaic_lab.model.heads import MODERNBERT, TOKEN_HEADS, token_head_names
 from gaic_lab.model.matcher import MARKS, Matcher
 from gaic_lab.model.tokenizer import as_tokenizer
+from gaic_lab.runtime.corpus import Corpus
 
 _TOLERANCE = 1e-3
 
@@ -95,25 +94,19 @@ def export_model(model: Matcher, description: ModelDescription, probe: Texts, fo
     converted = _convert(model, corpus, loader)
     tokenizer = _tokenizer(model, description, corpus)
 
-    nearest = next(path for path in (folder.absolute(), *folder.absolute().parents) if path.exists())
     try:
-        with TemporaryDirectory(prefix=".export-", dir=nearest) as name:
-            scratch = Path(name)
+        with filled_whole(folder) as scratch:
             converted.save_pretrained(scratch)
             tokenizer.save_pretrained(scratch)
             (scratch / "README.md").write_text(_readme(model, description, loader.__name__), encoding="utf-8")
             _check_outputs(model, loader.from_pretrained(scratch, trust_remote_code=False), corpus)
-            folder.mkdir(parents=True, exist_ok=True)
-            for file in list(scratch.iterdir()):
-                shutil.copymode(scratch / "README.md", file)  # safetensors makes its files private.
-            for file in list(scratch.iterdir()):
-                file.rename(folder / file.name)
+            check_export_folder(folder)
     except (OSError, SafetensorError) as error:
         raise RunError(f"{folder}: could not be written: {getattr(error, 'strerror', None) or error}") from None
 
 
 def _cannot(reason: str) -> InputError:
-    return InputError(f"this model cannot be exported: {reason}")
+    return InputError(f"this model cannot be exported for transformers: {reason}; `gaic-lab ship` takes any model")
 
 
 def _tokenizer(model: Matcher, description: ModelDescription, corpus: Corpus) -> Any:

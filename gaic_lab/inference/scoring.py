@@ -6,12 +6,12 @@ import numpy as np
 import torch
 
 from gaic_lab.arrays import Ints, Outputs
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.errors import DivergedError
 from gaic_lab.model.batch import Packer
 from gaic_lab.model.device import Device
 from gaic_lab.model.dropout import without_dropout
 from gaic_lab.model.matcher import Matcher
+from gaic_lab.runtime.corpus import Corpus
 
 View = Sequence[int]
 """A form of a pair, as the sides to take from it: `[0, 1]` is the pair itself, and `[1, 0]` its mirror image."""

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 
 from gaic_lab.arrays import Floats, Ints, Outputs
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.inference.scoring import like_lengths
 from gaic_lab.model.batch import Packer
 from gaic_lab.model.device import Device
 from gaic_lab.model.matcher import Matcher
+from gaic_lab.runtime.corpus import Corpus
 
 _CHUNK = 2048
 

@@ -13,9 +13,7 @@ from safetensors import safe_open
 from safetensors.torch import load_file
 from torch import Tensor
 
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.texts import Texts
-from gaic_lab.data.vocabulary import SPECIAL_TOKENS, Vocabulary
 from gaic_lab.errors import InputError, RunError
 from gaic_lab.hashing import digest
 from gaic_lab.inference.scoring import View
@@ -28,6 +26,8 @@ from gaic_lab.model.matcher import Matcher
 from gaic_lab.model.tensor_file import save_tensors
 from gaic_lab.model.tokenizer import TokenizerFiles, encode
 from gaic_lab.model.used_words import WordSource, words_name
+from gaic_lab.runtime.corpus import Corpus
+from gaic_lab.runtime.vocabulary import SPECIAL_TOKENS, Vocabulary
 from gaic_lab.spec.settings import Tokenising
 from gaic_lab.tasks.choice import restore_task
 from gaic_lab.tasks.task import Task

@@ -26,5 +26,5 @@ class ConstantJob(Job):
 
     def run(self, context: JobContext) -> Result:
         task, test_rows = self.part.task, context.storage.corpus(self.corpus).test_rows
-        output = task.unlink(np.average(task.targets(self.part.labels), 0, self.part.weights, keepdims=True))
+        output = task.link.inverse(np.average(task.targets(self.part.labels), 0, self.part.weights, keepdims=True))
         return Result(output.repeat(len(self.part.valid), axis=0)[None], output.repeat(test_rows, axis=0))

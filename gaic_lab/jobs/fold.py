@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from gaic_lab.arrays import Ints, Outputs
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import seed_of
-from gaic_lab.inference.predictor import Predictor
+from gaic_lab.inference.loaded_model import LoadedModel
 from gaic_lab.jobs.job import Job, JobContext
 from gaic_lab.jobs.pretrain import PretrainJob
 from gaic_lab.jobs.training_job import TrainingJob
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.settings import Finetune
 from gaic_lab.tasks.task import Task
 from gaic_lab.training.rows import Rows
@@ -85,5 +85,5 @@ class FoldJob(TrainingJob):
 
     def predict_test(self, context: JobContext) -> Outputs:
         corpus = context.storage.corpus(self.corpus)
-        predictor = Predictor(context.storage.weights_path(self.key), context.device_for(self.precision))
-        return predictor.outputs(corpus, corpus.test)
+        loaded = LoadedModel(context.storage.weights_path(self.key), context.device_for(self.precision))
+        return loaded.outputs(corpus, corpus.test)

@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any, ClassVar, Protocol
 
 from gaic_lab.arrays import Outputs
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import digest
 from gaic_lab.model.device import Device, usable_precision
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.settings import Precision
 from gaic_lab.training.loop import Watch
 

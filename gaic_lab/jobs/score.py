@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gaic_lab.data.result import Result
-from gaic_lab.inference.predictor import Predictor
+from gaic_lab.inference.loaded_model import LoadedModel
 from gaic_lab.jobs.job import Job, JobContext
 from gaic_lab.spec.settings import Precision
 
@@ -27,5 +27,5 @@ class ScoreJob(Job):
 
     def run(self, context: JobContext) -> Result:
         corpus = context.storage.corpus(self.corpus)
-        predictor = Predictor(context.storage.weights_path(self.model), context.device_for(self.precision))
-        return Result(test=predictor.outputs(corpus, corpus.test))
+        loaded = LoadedModel(context.storage.weights_path(self.model), context.device_for(self.precision))
+        return Result(test=loaded.outputs(corpus, corpus.test))

@@ -8,7 +8,6 @@ import numpy as np
 from safetensors.torch import load_file
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.result import Result
 from gaic_lab.hashing import digest
 from gaic_lab.inference.stored_model import ModelDescription, load_weights, save_model
@@ -20,6 +19,7 @@ from gaic_lab.model.build import build_model
 from gaic_lab.model.heads import has_own_heads
 from gaic_lab.model.matcher import Objective
 from gaic_lab.model.used_words import WordSource, grown, keep_only, restore_words, used_tokens, words_name
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.settings import Finetune, Model, Precision, Settings, Stage, Tokenising
 from gaic_lab.tasks.binary import BINARY
 from gaic_lab.tasks.task import Task

@@ -74,7 +74,7 @@ class TreesJob(Job):
             # Pressed softly into the task's range, so that the rows beyond it keep their order.
             edge = _EDGE * (task.high - task.low)
             raised = edge * (np.logaddexp(0, (mean - task.low) / edge) - np.logaddexp(0, (mean - task.high) / edge))
-            return task.unlink(task.low + raised)
+            return task.link.inverse(task.low + raised)
 
         def scores(rows: Ints) -> Outputs:
             return in_chunks(outputs, rows, task)

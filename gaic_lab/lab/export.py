@@ -5,7 +5,7 @@ from typing import Any
 
 from gaic_lab.analysis import predictions
 from gaic_lab.analysis.rows import out_of_fold_columns
-from gaic_lab.analysis.selection import choose
+from gaic_lab.analysis.selection import choose, require_test
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.lab.browse import TrialName, find_trial
@@ -31,6 +31,7 @@ def test_predictions(workspace: Workspace, study: str, trial: TrialName, reporte
     """The columns `row` and `prediction`, the mean of the trial's folds, in the test file's order."""
     board, named = leaderboard(workspace, study), [] if trial is None else [find_trial(workspace, study, trial)]
     StudyNow(workspace, board.study).require(["train", "test"], reporter)
+    require_test(board.study)
     task, chosen = board.study.task, choose(workspace, board, named, None).best_single
     mean = predictions.test_predictions(workspace.artifacts, task, chosen)
     return {"row": list(range(len(mean))), **task.show_predictions(mean)}

@@ -5,7 +5,7 @@ from pathlib import Path
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options
 from gaic_lab.inference.export import check_export_folder, export_model, views_caveat
-from gaic_lab.inference.predictor import Predictor
+from gaic_lab.inference.loaded_model import LoadedModel
 from gaic_lab.lab.models import NeededModels
 from gaic_lab.model.device import Device
 from gaic_lab.store.tables import Trial
@@ -36,12 +36,12 @@ def export_models(
     with needed.ready(options):
         probe = texts.train_sample(_PROBE_PAIRS)
         for folder, key in keys.items():
-            predictor = Predictor(workspace.artifacts.weights_path(key), Device())
-            predictor.restore_words()
-            export_model(predictor.model, predictor.description, probe, folder)
-            if predictor.description.architecture.shared_mark:
+            loaded = LoadedModel(workspace.artifacts.weights_path(key), Device())
+            loaded.restore_words()
+            export_model(loaded.model, loaded.description, probe, folder)
+            if loaded.description.architecture.shared_mark:
                 options.reporter.warn(
-                    f"{folder} needs the shared mark, which its tokenizer does not make: see its README.md."
+                    f"{folder} needs the shared mark, which its tokenizer does not make: see its README.md, or use `ship`."
                 )
-            if caveat := views_caveat(predictor.description):
+            if caveat := views_caveat(loaded.description):
                 options.reporter.warn(f"{folder} scores one order of a pair. {caveat}")

@@ -38,11 +38,11 @@ def import_trial(
         if are_constant(predictions):
             raise InputError(f"{test}: every prediction is the same; is it the sample submission?")
 
-    outputs = task.unlink(predictions)
+    outputs = task.link.inverse(predictions)
     identity = digest(study.data_key, valid, outputs)
     results = []
     for fold, rows in split.rows.items():
-        result = Result(task.unlink(valid[rows])[None], outputs)
+        result = Result(task.link.inverse(valid[rows])[None], outputs)
         artifacts.save_result(job := digest(identity, fold), result)
         results.append(fold_record(split, fold, 0, job, result))
     trial = Trial(study_id=study.id, data_key=study.data_key, state="complete", origin="import", identity=identity)

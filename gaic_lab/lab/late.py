@@ -8,7 +8,6 @@ from typing import cast
 
 from gaic_lab.analysis.predictions import mean_prediction
 from gaic_lab.arrays import Floats
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.pairs import Pairs
 from gaic_lab.data.study_files import LateFile, StudyReader
 from gaic_lab.data.submission_format import SubmissionFormat, plain_format
@@ -27,6 +26,7 @@ from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.lab.inputs import stored_outline
 from gaic_lab.lab.models import NeededModels
 from gaic_lab.model.device import usable_precision
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.settings import Precision, ReadingSettings, Tokenising
 from gaic_lab.store.edits import disown
 from gaic_lab.store.tables import Study, Trial
@@ -76,8 +76,7 @@ def score_late(
         jobs, readers = [], {}
         for trial in trials:
             if trial.has_recipe:
-                precision = usable_precision(cast(Precision, trial.precision), dispatcher.precision)
-                jobs.append([_score_job(workspace, needed.corpora, key, texts, precision) for key in models[trial.id]])
+                jobs.append(score_jobs(workspace, needed.corpora, trial, models[trial.id], texts, dispatcher.precision))
                 readers[jobs[-1][0].corpus] = trial
             else:
                 jobs.append(_reference_jobs(workspace, needed.corpora, trial, texts, refit))
@@ -131,10 +130,16 @@ def _check_text(
         )
 
 
-def _score_job(workspace: Workspace, corpora: Corpora, model: str, texts: Texts, precision: Precision) -> Job:
-    description = read_description(workspace.artifacts.weights_path(model))
-    corpus = corpora.define(digest(description.reading_key, texts.key), partial(description.tokenise, texts))
-    return ScoreJob(corpus, model, precision)
+def score_jobs(
+    workspace: Workspace, corpora: Corpora, trial: Trial, models: list[str], texts: Texts, best: Precision
+) -> list[Job]:
+    """The jobs in which some of a trial's stored models predict the test rows. `best` is the workers' precision."""
+    jobs: list[Job] = []
+    for model in models:
+        description = read_description(workspace.artifacts.weights_path(model))
+        corpus = corpora.define(digest(description.reading_key, texts.key), partial(description.tokenise, texts))
+        jobs.append(ScoreJob(corpus, model, usable_precision(cast(Precision, trial.precision), best)))
+    return jobs
 
 
 def _reference_jobs(workspace: Workspace, corpora: Corpora, trial: Trial, late: Texts, refit: bool) -> list[Job]:

@@ -9,7 +9,7 @@ from gaic_lab.execution.dispatcher import Dispatcher, JobRequest, open_dispatche
 from gaic_lab.execution.options import Options
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.workload import Workload
-from gaic_lab.inference.predictor import Predictor
+from gaic_lab.inference.loaded_model import LoadedModel
 from gaic_lab.inference.stored_model import read_description, save_model
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.training_job import TrainingJob
@@ -51,7 +51,7 @@ class NeededModels:
         keys = list(keys)
         self._jobs += len(keys)
         if trial.has_recipe:
-            self._trials.append(trial)
+            self._trials += [] if trial in self._trials else [trial]
             self._to_train += self._retraining(trial, keys)
 
     def add_refit(self, trial: Trial, *, weights: bool) -> list[str]:
@@ -122,6 +122,6 @@ def pin(workspace: Workspace, study: str, trial: TrialName, options: Options) ->
     with needed.ready(options):
         for path in (workspace.artifacts.weights_path(result.job) for result in found.fold_results):
             if read_description(path).other_words:
-                (predictor := Predictor(path, Device())).restore_words()
-                save_model(path, predictor.model, predictor.description)
+                (loaded := LoadedModel(path, Device())).restore_words()
+                save_model(path, loaded.model, loaded.description)
     return found

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.errors import InputError, RunError, faults_in
 from gaic_lab.execution.options import Reporter
 from gaic_lab.inference.scoring import PLAIN, SWAPPED, View, score_pairs
@@ -18,6 +17,7 @@ from gaic_lab.model.build import build_model
 from gaic_lab.model.corpora import build_corpus
 from gaic_lab.model.device import Device
 from gaic_lab.model.matcher import Matcher
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.recipe import Recipe
 from gaic_lab.spec.settings import SCRATCH, Settings
 from gaic_lab.store.queries import load_trials

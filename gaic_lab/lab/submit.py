@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from gaic_lab.analysis.blend import Method
 from gaic_lab.analysis.predictions import test_predictions
-from gaic_lab.analysis.selection import Selection, choose
+from gaic_lab.analysis.selection import Selection, choose, require_test
 from gaic_lab.analysis.submission_log import is_refit, made_of, submission_record
 from gaic_lab.arrays import Floats
 from gaic_lab.data.study_files import LateFile
@@ -104,6 +104,7 @@ def submit(
         outputs.check_place(out)
     if late is None and not refit:
         StudyNow(workspace, board.study).require(SUBMITTED_INPUTS, reporter)
+        require_test(board.study)
         selection = choose(workspace, board, named, blend)
         return write_submission(outputs, board, selection, reporter, out=out, zipped=zipped)
 
@@ -115,6 +116,7 @@ def submit(
         pairs, layout = scoring.read_late(workspace, board.study, late, reporter)
     else:
         StudyNow(workspace, board.study).require(EVERY_INPUT, reporter)
+        require_test(board.study)
     obstacle = NeededModels(workspace, refit=refit).obstacle
     selection = choose(workspace, board, named, blend, late=late is not None, obstacle=obstacle)
     layout = layout if late else workspace.artifacts.submission_format(board.study.format_key or "")

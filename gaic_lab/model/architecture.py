@@ -7,10 +7,10 @@ from typing import Any, Self
 import torch
 from torch import nn
 
-from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.encoder import Encoder, PackedEncoder, Shape
 from gaic_lab.model.matcher import Activation, Matcher, Objective, PairHead
+from gaic_lab.runtime.vocabulary import Vocabulary
 from gaic_lab.tasks.task import Task
 
 

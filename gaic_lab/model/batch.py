@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Sequences
 from gaic_lab.data.packing import pack, round_up
-from gaic_lab.data.vocabulary import Vocabulary
+from gaic_lab.runtime.corpus import Sequences
+from gaic_lab.runtime.vocabulary import Vocabulary
 
 IGNORED = -100
 
@@ -71,7 +71,7 @@ class Packer:
         cells = starts[sequences.pair] + sequences.position
         grid = np.full(self._size("rows", pairs, rows, 1) * width, total - 1)
         grid[cells] = np.arange(real)
-        marks = sequences.shared()
+        inputs = sequences.inputs(self._vocabulary)
         reads = 0 if masked is None else self._size("masked", pairs, max(1, len(masked)), 16)
 
         def padded(values: NDArray[np.generic] | None, size: int, fill: float) -> Tensor:
@@ -81,13 +81,13 @@ class Packer:
             return torch.from_numpy(array)
 
         return Batch(
-            tokens=padded(self._vocabulary.rows(sequences.tokens), total, 0),
-            sides=padded(sequences.side if self._vocabulary.has_sides else None, total, 0),
-            marks=padded(marks, total, 0),
+            tokens=padded(inputs["tokens"], total, 0),
+            sides=padded(inputs["sides"], total, 0),
+            marks=padded(inputs["marks"], total, 0),
             positions=padded(sequences.position, total, 0),
             pair=padded(sequences.pair, total, pairs),
             presence=padded(None, total, 1.0),
-            unshared=padded(sequences.ordinary & (marks == 0), total, 0.0),
+            unshared=padded(inputs["unshared"], total, 0.0),
             cells=padded(cells, total, int(starts[-1])),
             grid=torch.from_numpy(grid.reshape(-1, width)),
             first=torch.from_numpy(np.cumsum(lengths) - lengths),

@@ -7,8 +7,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gaic_lab.data.corpus import Corpus
-from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.errors import InputError, faults_in
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.base import Base
@@ -19,6 +17,8 @@ from gaic_lab.model.heads import activation_of, take_pair_head, take_token_head
 from gaic_lab.model.matcher import MARKS, Matcher, Objective, PairHead
 from gaic_lab.model.tokenizer import load_tokenizer, rows_by_frequency
 from gaic_lab.model.used_words import grown
+from gaic_lab.runtime.corpus import Corpus
+from gaic_lab.runtime.vocabulary import Vocabulary
 from gaic_lab.spec.settings import Model
 from gaic_lab.tasks.binary import BINARY
 from gaic_lab.tasks.task import Task

@@ -7,10 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.model.batch import Batch, sum_by_pair
 from gaic_lab.model.dropout import dropout
 from gaic_lab.model.encoder import LAYER, Encoder
+from gaic_lab.runtime.vocabulary import Vocabulary
 from gaic_lab.tasks.binary import BINARY
 from gaic_lab.tasks.task import Task
 

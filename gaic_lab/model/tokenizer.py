@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.vocabulary import SPECIAL_TOKENS, UNSPACED, Vocabulary
 from gaic_lab.errors import InputError
 from gaic_lab.files import read_text
 from gaic_lab.model.base import Base
 from gaic_lab.model.heads import TOKEN_HEADS
+from gaic_lab.runtime.vocabulary import SPECIAL_TOKENS, UNSPACED, Vocabulary
 
 _CHUNK = 20_000
 

@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.errors import InputError
 from gaic_lab.hashing import digest
 from gaic_lab.model.base import Base
 from gaic_lab.model.matcher import Matcher
+from gaic_lab.runtime.corpus import Corpus
 
 _SAMPLED_ROWS = 97
 

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.errors import InputError
 from gaic_lab.execution.cost import row_passes
 from gaic_lab.execution.options import Reporter
@@ -17,6 +16,7 @@ from gaic_lab.model.heads import has_token_head
 from gaic_lab.portfolio.kind import Kind
 from gaic_lab.portfolio.recipes import Network, Starter, portfolio
 from gaic_lab.portfolio.sizing import Contest, Size, size_for
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.params import names_a_trial
 from gaic_lab.spec.settings import SCRATCH, Model, Tokenising
 from gaic_lab.tricks.loading import BUILT_IN

@@ -4,7 +4,7 @@ import re
 from typing import Literal
 
 from gaic_lab.data.texts import Texts
-from gaic_lab.data.vocabulary import split_tokens
+from gaic_lab.runtime.vocabulary import split_tokens
 from gaic_lab.tasks.task import Task
 
 Kind = Literal["ids", "english", "graded", "entailment", "chinese", "other"]

@@ -11,15 +11,15 @@ from zipfile import BadZipFile
 import numpy as np
 
 from gaic_lab.arrays import Outputs
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.dataset import Dataset
 from gaic_lab.data.result import Result
 from gaic_lab.data.split import RowDetails, Split
 from gaic_lab.data.submission_format import SubmissionFormat
 from gaic_lab.data.texts import Texts
-from gaic_lab.data.vocabulary import Vocabulary
 from gaic_lab.errors import RunError
 from gaic_lab.files import written_whole
+from gaic_lab.runtime.corpus import Corpus
+from gaic_lab.runtime.vocabulary import Vocabulary
 from gaic_lab.tasks.choice import restore_task
 
 FORMATS = {

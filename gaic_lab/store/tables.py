@@ -18,7 +18,18 @@ if TYPE_CHECKING:
 
 State = Literal["complete", "running", "pruned", "failed", "reference"]
 Origin = Literal[
-    "start", "baseline", "block", "search", "try", "ablate", "confirm", "import", "lexical", "constant", "trees"
+    "start",
+    "baseline",
+    "block",
+    "search",
+    "try",
+    "ablate",
+    "confirm",
+    "distil",
+    "import",
+    "lexical",
+    "constant",
+    "trees",
 ]
 Role = Literal["pretraining", "fold", "teacher"]
 REFERENCES = {"lexical": -1, "constant": -2, "trees": -3}

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from gaic_lab.arrays import Floats, Ints, Labels, Mask, Outputs
+from gaic_lab.runtime.link import SMALLEST_CHANCE
 from gaic_lab.tasks import measures
-from gaic_lab.tasks.classification import SMALLEST_CHANCE, Classification, logistic_regression
+from gaic_lab.tasks.classification import Classification, logistic_regression
 from gaic_lab.tasks.metrics import ACCURACY, AUC, F1, LOG_LOSS, MACRO_F1, Metric
 from gaic_lab.tasks.pictures import Plot
 from gaic_lab.tasks.spelling import is_opposite, truth_of
@@ -25,6 +26,7 @@ class Binary(Classification):
     """A label is 1 for a match and 0 for none, or a chance between the two. From one half up it scores as a match."""
 
     name = "binary"
+    link_kind = "sigmoid"
     metrics = (AUC, LOG_LOSS, ACCURACY, F1, MACRO_F1)
     rank_metrics = (AUC, ACCURACY, F1, MACRO_F1)
 
@@ -104,13 +106,6 @@ class Binary(Classification):
         sides = [side[: round(share * len(side))] for side in (negatives, positives[::-1])]
         return np.concatenate(sides), np.repeat([0.0, 1.0], list(map(len, sides)))
 
-    def link(self, outputs: Outputs) -> Floats:
-        return np.exp(-np.logaddexp(0, -outputs.astype(np.float64)))
-
-    def unlink(self, predictions: Floats) -> Outputs:
-        inside = predictions.clip(SMALLEST_CHANCE, 1 - SMALLEST_CHANCE)
-        return (np.log(inside) - np.log1p(-inside)).astype(np.float32)
-
     def describe_outputs(self) -> str:
         return "Its one logit is the log-odds that the two texts match."
 
@@ -133,9 +128,6 @@ class Binary(Classification):
         if metric == MACRO_F1:
             gain = gain + (len(everything) - either + hits) / np.maximum(2 * len(everything) - either, 1)
         return float(cuts[np.argmax(gain)])
-
-    def answers(self, metric: Metric, predictions: Floats, threshold: float | None = None) -> Floats | Ints:
-        return predictions if threshold is None else (predictions > threshold).astype(np.int64)
 
     def measure(self, metric: Metric, labels: Labels, answers: Any) -> measures.Measured:
         matches = self.matches(labels)

@@ -13,7 +13,6 @@ from gaic_lab.tasks.task import Task
 if TYPE_CHECKING:
     from torch import Tensor
 
-SMALLEST_CHANCE = 1e-15
 _ROUNDING = 0.02
 
 
@@ -22,11 +21,11 @@ class Classification(Task):
 
     @abstractmethod
     def chances(self, outputs: Tensor) -> Tensor:
-        """`link`, for tensors."""
+        """The link, for tensors."""
 
     @abstractmethod
     def logits(self, chances: Tensor) -> Tensor:
-        """`unlink`, for tensors."""
+        """The link's inverse, for tensors."""
 
     def count(self, labels: Labels) -> dict[str, Any]:
         counts = np.bincount(self.strata(labels), minlength=len(self.words))

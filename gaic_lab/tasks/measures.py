@@ -3,14 +3,10 @@
 import numpy as np
 
 from gaic_lab.arrays import Floats, Ints, Labels, Mask
+from gaic_lab.runtime.mix import share_below
 
 Measured = tuple[float, Floats]
 """A score, and each row's influence on it."""
-
-
-def share_below(values: Floats, others: Floats) -> Floats:
-    """For each of `values`, the share of `others` that lie below it. Ties count half; `others` is sorted."""
-    return (np.searchsorted(others, values, "left") + np.searchsorted(others, values, "right")) / (2 * len(others))
 
 
 def ranks(values: Floats) -> Floats:

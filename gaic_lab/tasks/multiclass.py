@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gaic_lab.arrays import Floats, Ints, Labels, Mask, Outputs
+from gaic_lab.runtime.link import SMALLEST_CHANCE
 from gaic_lab.tasks import measures
-from gaic_lab.tasks.classification import SMALLEST_CHANCE, Classification, logistic_regression
+from gaic_lab.tasks.classification import Classification, logistic_regression
 from gaic_lab.tasks.metrics import ACCURACY, LOG_LOSS, MACRO_F1, Metric
 from gaic_lab.tasks.pictures import Confusion
 from gaic_lab.tasks.spelling import value_of
@@ -26,6 +27,7 @@ class Multiclass(Classification):
     """A label is the number of a class among `words`, which are sorted."""
 
     name = "multiclass"
+    link_kind = "softmax"
     metrics = (ACCURACY, MACRO_F1, LOG_LOSS)
     is_directed = True
 
@@ -97,18 +99,8 @@ class Multiclass(Classification):
         rows = np.concatenate([members[: round(share * len(members))] for members in classes])
         return rows, self.targets(said[rows])
 
-    def link(self, outputs: Outputs) -> Floats:
-        powers = np.exp(outputs.astype(np.float64) - outputs.max(axis=-1, keepdims=True))
-        return powers / powers.sum(axis=-1, keepdims=True)
-
-    def unlink(self, predictions: Floats) -> Outputs:
-        return np.log(predictions.clip(SMALLEST_CHANCE)).astype(np.float32)
-
     def describe_outputs(self) -> str:
         return "Its logits are those of the classes, in the order of `config.id2label`."
-
-    def answers(self, metric: Metric, predictions: Floats, threshold: float | None = None) -> Floats | Ints:
-        return predictions.argmax(axis=-1) if metric.hard else predictions
 
     def measure(self, metric: Metric, labels: Labels, answers: Any) -> measures.Measured:
         if metric == LOG_LOSS:

@@ -31,6 +31,7 @@ class Regression(Task):
     """A label is a number. Training measures errors in standard deviations of the labels, so any scale trains alike."""
 
     name = "regression"
+    link_kind = "clip"
     metrics = (PEARSON, SPEARMAN, RMSE)
     rank_metrics = (SPEARMAN,)
 
@@ -80,12 +81,6 @@ class Regression(Task):
         places = np.linspace(0, len(outputs) - 1, round(share * len(outputs))).round().astype(np.int64)
         rows = np.argsort(outputs, kind="stable")[places]
         return rows, self.link(outputs[rows])
-
-    def link(self, outputs: Outputs) -> Floats:
-        return outputs.astype(np.float64).clip(self.low, self.high)
-
-    def unlink(self, predictions: Floats) -> Outputs:
-        return predictions.astype(np.float32)
 
     def describe_outputs(self) -> str:
         return f"Its one output is the grade. Clip it to the labels' range, {self.low:g} to {self.high:g}."

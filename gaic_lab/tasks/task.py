@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from gaic_lab.arrays import Floats, Ints, Labels, Mask, Outputs
+from gaic_lab.runtime.link import Link, LinkKind
 from gaic_lab.tasks.measures import Measured
 from gaic_lab.tasks.metrics import Metric
 from gaic_lab.tasks.pictures import Picture
@@ -31,6 +32,7 @@ class Task(ABC):
     """The metrics that can score it. The first is the default; it rises with the quality, to at most 1."""
     rank_metrics: ClassVar[tuple[Metric, ...]] = ()
     """The metrics under which predictions can be blended by their ranks."""
+    link_kind: ClassVar[LinkKind]
     is_directed: ClassVar[bool] = False
     """Whether the label is likely to change when the two texts swap places."""
 
@@ -142,13 +144,10 @@ class Task(ABC):
 
     # Predicting
 
-    @abstractmethod
-    def link(self, outputs: Outputs) -> Floats:
-        """The predictions that outputs stand for, in fp64, where confident ones still differ."""
-
-    @abstractmethod
-    def unlink(self, predictions: Floats) -> Outputs:
-        """The outputs that stand for predictions."""
+    @property
+    def link(self) -> Link:
+        """The function that gives the predictions that outputs stand for."""
+        return Link(self.link_kind, self.low, self.high)
 
     def by_class(self, predictions: Floats) -> Floats:
         """The predictions as [rows, classes]. Where there are no classes, there is one column."""
@@ -172,7 +171,7 @@ class Task(ABC):
 
     def answers(self, metric: Metric, predictions: Floats, threshold: float | None = None) -> Floats | Ints:
         """The predictions as the metric takes them. For a hard one, they are the classes' numbers."""
-        return predictions
+        return self.link.classes(predictions, threshold) if metric.hard else predictions
 
     # Judging
 

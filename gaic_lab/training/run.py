@@ -7,7 +7,6 @@ import numpy as np
 from torch import Tensor
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.fold_rows import FoldRows
 from gaic_lab.data.masking import choose_masked, hide
 from gaic_lab.data.packing import round_up
@@ -15,6 +14,7 @@ from gaic_lab.data.result import Result
 from gaic_lab.model.batch import Batch, Packer
 from gaic_lab.model.device import Device
 from gaic_lab.model.matcher import Logits, Matcher
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.settings import Stage
 from gaic_lab.tasks.task import Task
 from gaic_lab.training.rows import Rows

@@ -78,6 +78,10 @@ class Trick(Settings):
         """Jobs to run first, made from the teacher's job for this fold. Their results arrive in `run.upstream`."""
         return {}
 
+    def stored_inputs(self) -> dict[str, str]:
+        """The names of soft labels that `study distil` has stored. This fold's arrive in `run.upstream`, by key."""
+        return {}
+
     def edit_rows(self, rows: Rows, run: Run, rng: np.random.Generator) -> Rows:
         """Drop, reweigh or add training rows, once."""
         return rows

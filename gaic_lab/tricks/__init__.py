@@ -20,6 +20,7 @@ TRICKS = {
     "confident_learning": BuiltInTrick("cl", version=2),
     "transitive": BuiltInTrick("trans"),
     "pseudo_labels": BuiltInTrick("pseudo"),
+    "distillation": BuiltInTrick("distil"),
     "label_smoothing": BuiltInTrick("smooth", version=2),
     "swap": BuiltInTrick("swap"),
     "fgm": BuiltInTrick("fgm"),

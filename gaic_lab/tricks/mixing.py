@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import Sequences, spans
 from gaic_lab.model.batch import Batch
 from gaic_lab.model.encoder import PackedEncoder
 from gaic_lab.model.matcher import Logits
+from gaic_lab.runtime.corpus import Sequences, spans
 from gaic_lab.training.run import Run
 
 

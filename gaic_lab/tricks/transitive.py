@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from gaic_lab.arrays import Ints
-from gaic_lab.data.corpus import spans
 from gaic_lab.data.folds import among, components, unordered
+from gaic_lab.runtime.corpus import spans
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Trick

@@ -50,17 +50,17 @@ def test_a_blend_gains_from_independent_errors_and_is_cross_fitted(method):
     candidates = good + [rng.random(2000) for _ in range(20)]
     blend = fit_blend(candidates, split, AUC, method, use_all=False)
     assert blend.score > max(BINARY.score(AUC, split.labels, member) for member in good) + 0.1
-    assert blend.weights[:5].sum() > 0.8
-    assert blend.weights.sum() == pytest.approx(1)
+    assert blend.fitted.weights[:5].sum() > 0.8
+    assert blend.fitted.weights.sum() == pytest.approx(1)
 
     flipped = Split(np.where(split.folds == 0, 1 - split.labels, split.labels), split.folds, split.groups)
     blind = fit_blend(candidates, flipped, AUC, method, use_all=False)
-    assert np.array_equal(blind.held_out_weights[0], blend.held_out_weights[0])
+    assert np.array_equal(blind.held_out[0].weights, blend.held_out[0].weights)
 
 
 def test_climbing_among_noise_reports_no_gain():
     split, _, rng = sample(1000)
     noise = list(rng.random((60, 1000)))
     blend = fit_blend(noise, split, AUC, "hill", use_all=False)
-    flattered = np.mean(fold_scores(AUC, split, blend.weights @ np.stack(noise), list(range(5))))
+    flattered = np.mean(fold_scores(AUC, split, blend.fitted.weights @ np.stack(noise), list(range(5))))
     assert blend.score < 0.55 < flattered

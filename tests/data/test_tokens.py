@@ -4,10 +4,11 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.data.masking import choose_masked, hide
 from gaic_lab.data.packing import pack
-from gaic_lab.data.vocabulary import SPECIAL_TOKENS, Vocabulary, build_vocabulary, split_tokens
+from gaic_lab.model.corpora import build_vocabulary
+from gaic_lab.runtime.corpus import Corpus
+from gaic_lab.runtime.vocabulary import SPECIAL_TOKENS, Vocabulary, split_tokens
 
 VOCABULARY = Vocabulary(1000)
 SENTENCES = st.lists(st.integers(7, 12), max_size=9)

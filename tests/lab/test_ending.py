@@ -65,7 +65,7 @@ def test_a_stacker_finds_what_no_mean_can():
     candidates = [BINARY.link(labels + noise + rng.normal(size=1000) / 3), BINARY.link(noise)]
     hill, stack = (fit_blend(candidates, split_of(labels), AUC, method, False) for method in ("hill", "stack"))
     assert stack.score > hill.score + 0.2
-    assert stack.apply(BINARY, candidates) == pytest.approx(stack.out_of_fold)
+    assert stack.apply(BINARY, AUC, candidates) == pytest.approx(stack.out_of_fold)
 
 
 def test_a_stackers_score_is_not_flattered_by_the_rows_that_it_was_fitted_on():

@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 
 from gaic_lab.data.pairs import read_pairs
 from gaic_lab.data.texts import Texts
-from gaic_lab.inference.predictor import Predictor
+from gaic_lab.inference.loaded_model import LoadedModel
 from gaic_lab.model.device import Device
 from gaic_lab.tasks.binary import BINARY
 from tests import checkpoints
@@ -56,9 +56,9 @@ def test_a_models_file_predicts_with_nothing_beside_it(lab, tmp_path_factory, ma
     alone = shutil.copy(lab.weights()[0], tmp_path_factory.mktemp("alone"))
     for folder in ("db", "base"):
         shutil.rmtree(folder, ignore_errors=True)
-    predictor = Predictor(Path(alone), Device())
-    corpus = predictor.description.tokenise(texts)
-    np.testing.assert_allclose(BINARY.link(predictor.outputs(corpus, corpus.pairs)), expected, atol=1e-5)
+    loaded = LoadedModel(Path(alone), Device())
+    corpus = loaded.description.tokenise(texts)
+    np.testing.assert_allclose(BINARY.link(loaded.outputs(corpus, corpus.pairs)), expected, atol=1e-5)
 
 
 def renamed(tensors):

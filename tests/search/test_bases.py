@@ -11,7 +11,7 @@ from safetensors.torch import load_file, save_file
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, AutoTokenizer
 
 from gaic_lab.api import Lab
-from gaic_lab.inference.predictor import Predictor
+from gaic_lab.inference.loaded_model import LoadedModel
 from gaic_lab.model.device import Device
 from gaic_lab.model.families import their_names
 from tests import checkpoints
@@ -114,7 +114,7 @@ def test_training_only_the_used_words_gives_the_same_model(lab, monkeypatch, kin
 
     def weights():
         compute(planner, job)
-        return Predictor(planner.artifacts.weights_path(job.key), Device()).model.state_dict()
+        return LoadedModel(planner.artifacts.weights_path(job.key), Device()).model.state_dict()
 
     assert len(start_run(planner, job)[0].model.encoder.words.weight) < len(checkpoints.TOKENS) / 2
     ours = weights()

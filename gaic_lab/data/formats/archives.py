@@ -4,6 +4,7 @@ import gzip
 import io
 import zlib
 from pathlib import Path, PurePosixPath
+from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 from gaic_lab.data.formats.xlsx import is_workbook
@@ -11,25 +12,33 @@ from gaic_lab.errors import InputError
 from gaic_lab.files import read_limited
 
 ZIP_START = b"PK\x03\x04"
+DAMAGE = (OSError, EOFError, BadZipFile, zlib.error, RuntimeError, ValueError)
 _GZIP_START = b"\x1f\x8b"
 _MOST_LAYERS = 3
 
 
 def unpack(path: Path, raw: bytes) -> tuple[bytes, str]:
     """The contents and the name of the file inside any archives."""
-    name = path.name
     try:
-        for _ in range(_MOST_LAYERS):
-            if raw.startswith(_GZIP_START):
-                raw = read_limited(path, gzip.GzipFile(fileobj=io.BytesIO(raw)), " once unpacked")
-                name = name[: -len(".gz")] if name.lower().endswith(".gz") else name
-            elif raw.startswith(ZIP_START) and not is_workbook(archive := ZipFile(io.BytesIO(raw))):
-                name = _only_member(path, archive)
-                raw = read_limited(path, archive.open(name), " once unpacked")  # type: ignore[arg-type]
-            else:
-                return raw, name
-    except (OSError, EOFError, BadZipFile, zlib.error, RuntimeError, ValueError) as error:
+        inner, name = inside(path, outer := io.BytesIO(raw))
+        return raw if inner is outer else read_limited(path, inner, " once unpacked"), name
+    except DAMAGE as error:
         raise InputError(f"{path}: the archive cannot be unpacked: {error}") from None
+
+
+def inside(path: Path, stream: Any) -> tuple[Any, str]:
+    """The file inside any archives, open at its start, and its name. Reading it may raise any of `DAMAGE`."""
+    name = path.name
+    for _ in range(_MOST_LAYERS):
+        start = stream.read(len(ZIP_START))
+        archive = ZipFile(stream) if start == ZIP_START else None
+        stream.seek(0)
+        if start.startswith(_GZIP_START):
+            stream, name = gzip.GzipFile(fileobj=stream), name[: -len(".gz")] if name.lower().endswith(".gz") else name
+        elif archive and not is_workbook(archive):
+            stream = archive.open(name := _only_member(path, archive))
+        else:
+            return stream, name
     raise InputError(f"{path}: archives within archives; unpack it")
 
 

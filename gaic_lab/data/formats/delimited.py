@@ -4,10 +4,11 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
-from gaic_lab.data.table import Form, TextRow, TextTable, usual_width
+from gaic_lab.data.table import Form, TextRow, TextTable, commonest_width
 from gaic_lab.errors import InputError
 
 KINDS = {
@@ -21,9 +22,11 @@ _SAMPLE_LINES = 200
 _QUOTED = re.compile(r'"(?:[^"]|"")*"')
 
 
-def read_delimited(path: Path, text: str) -> TextTable:
-    delimiter = _delimiter(text)
-    return _tab_table(path, text) if delimiter == "\t" else _csv_table(path, text, delimiter)
+def read_delimited(path: Path, text: Iterable[str]) -> Iterator[TextTable]:
+    """A part of the table for each block of lines in `text`, which is gone through more than once."""
+    delimiter = _delimiter(next(iter(text), ""))
+    is_plain = delimiter == "\t" and not _is_quoted(path, text)
+    return _plain_tables(path, text) if is_plain else _csv_tables(path, text, delimiter)
 
 
 def write_delimited(form: Form, rows: Sequence[TextRow]) -> bytes:
@@ -47,37 +50,56 @@ def _delimiter(text: str) -> str:
     return "\t" if fits["\t"][0] >= 0.5 else max(fits, key=fits.__getitem__)
 
 
-def _tab_table(path: Path, text: str) -> TextTable:
-    """Read a TSV.
+def _plain_tables(path: Path, text: Iterable[str]) -> Iterator[TextTable]:
+    """A TSV in which a quote is just a character."""
+    first = 1
+    for block in text:
+        lines = block.split("\n")
+        numbers = [number for number, line in enumerate(lines, first) if "\t" in line or line.strip()]
+        yield TextTable(path, Form(KINDS["\t"]), [tuple(lines[n - first].split("\t")) for n in numbers], numbers)
+        first += len(lines) - 1
 
-    There a quote is usually just a character, so quoting is undone only where a writer clearly applied it.
-    """
-    lines = text.split("\n")
-    numbers = [number for number, line in enumerate(lines, 1) if "\t" in line or line.strip()]
-    rows = [tuple(lines[number - 1].split("\t")) for number in numbers]
-    table = TextTable(path, Form(KINDS["\t"]), rows, numbers)
-    if '"' not in text:
-        return table
-    with_quotes = [cell for row in rows for cell in row if '"' in cell]
-    if all(_QUOTED.fullmatch(cell) for cell in with_quotes):
-        escaped = any('""' in cell[1:-1] for cell in with_quotes)
-        return _csv_table(path, text, "\t") if escaped or len(with_quotes) >= len(rows) else table
-    width = usual_width(rows)
-    if all(len(row) == width for row in rows if '"' in "".join(row)):
-        return table
-    try:  # Ragged rows with quotes: cells that hold a tab or a line break, if the quoting is sound throughout.
-        quoted = _csv_table(path, text, "\t")
+
+def _is_quoted(path: Path, text: Iterable[str]) -> bool:
+    """Whether a TSV's writer has clearly applied quoting. Usually a quote is just a character there."""
+    if not any('"' in block for block in text):
+        return False
+    widths: Counter[int] = Counter()
+    widths_with_quotes: set[int] = set()
+    with_quotes, are_whole, are_escaped = 0, True, False
+    for table in _plain_tables(path, text):
+        cells = [cell for row in table.rows for cell in row if '"' in cell]
+        widths.update(map(len, table.rows))
+        widths_with_quotes.update(len(row) for row in table.rows if '"' in "".join(row))
+        with_quotes, are_whole = with_quotes + len(cells), are_whole and all(map(_QUOTED.fullmatch, cells))
+        are_escaped = are_escaped or any('""' in cell[1:-1] for cell in cells)
+    if are_whole:
+        return are_escaped or with_quotes >= widths.total()
+    if widths_with_quotes == {width := commonest_width(widths)}:
+        return False
+    try:  # Ragged rows with quotes: cells that hold a tab or a line break, if the quoting is sound and swallows no row.
+        quoted = (cell for table in _csv_tables(path, text, "\t") for row in table.rows for cell in row)
+        return not any("\n" in cell and cell.count("\t") >= width - 1 for cell in quoted)
     except InputError:
-        return table
-    swallowed_a_row = any("\n" in cell and cell.count("\t") >= width - 1 for row in quoted.rows for cell in row)
-    return table if swallowed_a_row else quoted
+        return False
 
 
-def _csv_table(path: Path, text: str, delimiter: str) -> TextTable:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, strict=True, skipinitialspace=True)
-    rows, lines, line = [], [], 1
+def _csv_tables(path: Path, text: Iterable[str], delimiter: str) -> Iterator[TextTable]:
+    blocks_begun, part, line = 0, 1, 1
+
+    def blocks() -> Iterator[io.StringIO]:
+        nonlocal blocks_begun
+        for blocks_begun, block in enumerate(text, 1):  # noqa: B007
+            yield io.StringIO(block)
+
+    reader = csv.reader(chain.from_iterable(blocks()), delimiter=delimiter, strict=True, skipinitialspace=True)
+    rows: list[TextRow] = []
+    lines: list[int] = []
     try:
         for row in reader:
+            if blocks_begun > part:
+                yield TextTable(path, Form(KINDS[delimiter]), rows, lines)
+                part, rows, lines = blocks_begun, [], []
             if len(row) > 1 or (row and row[0].strip()):
                 rows.append(tuple(row))
                 lines.append(line)
@@ -87,4 +109,4 @@ def _csv_table(path: Path, text: str, delimiter: str) -> TextTable:
             f"{path}, line {line}: bad quoting or an oversized cell ({error}); "
             'a cell that opens with " must close with it, and double any inside'
         ) from None
-    return TextTable(path, Form(KINDS[delimiter]), rows, lines)
+    yield TextTable(path, Form(KINDS[delimiter]), rows, lines)

@@ -1,7 +1,7 @@
 """JSON Lines, or a JSON array of objects. An object within a record gives columns with dotted names."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,30 @@ class _Number(str):
     """A number as it was typed: an id of 1.10 is not 1.1."""
 
 
-def read_json(path: Path, text: str) -> TextTable:
-    is_array = text.lstrip().startswith("[")
+def read_json(path: Path, text: Iterable[str]) -> Iterator[TextTable]:
+    """A part of the table for each block of lines in `text`; an array is one part. The first has the columns' names."""
+    is_array, first = next(iter(text), "").lstrip().startswith("["), 1
+    keys: tuple[str, ...] = ()
+    for block in ["".join(text)] if is_array else text:
+        records, lines, is_nested = _records(path, block, first, is_array)
+        header: list[TextRow] = []
+        if not keys and records:
+            keys = tuple(dict.fromkeys(key for record in records for key in record))
+            header = [tuple(map(as_cell, keys))]
+        rows = [tuple(as_cell(record.get(key)) for key in keys) for record in records]
+        literal = [
+            n for n, key in enumerate(keys) if records and isinstance(records[0].get(key), _Number | bool | None)
+        ]
+        form = Form(JSON, literal=tuple(literal), is_array=is_array, is_nested=is_nested)
+        yield TextTable(path, form, header + rows, lines[: len(header)] + lines, "record" if is_array else "line", True)
+        first += block.count("\n")
+
+
+def _records(path: Path, text: str, first: int, is_array: bool) -> tuple[list[dict[str, Any]], list[int], bool]:
+    """The flattened records in a text that starts at line `first`, each one's place, and whether any was nested."""
     records, lines, is_nested = [], [], False
     decoder = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number)
-    for number, line in enumerate([text] if is_array else text.split("\n"), 1):
+    for number, line in enumerate([text] if is_array else text.split("\n"), first):
         if not line.strip():
             continue
         try:
@@ -38,12 +57,7 @@ def read_json(path: Path, text: str) -> TextTable:
             raise InputError(f"{path}, line {number + error.lineno - 1}: not JSON Lines: {error.msg}") from None
         except RecursionError:
             raise InputError(f"{path}, line {number}: a record is nested over {_DEEPEST} deep") from None
-    keys = tuple(dict.fromkeys(key for record in records for key in record))
-    rows = [tuple(as_cell(record.get(key)) for key in keys) for record in records]
-    literal = tuple(n for n, key in enumerate(keys) if isinstance(records[0].get(key), _Number | bool | None))
-    form = Form(JSON, literal=literal, is_array=is_array, is_nested=is_nested)
-    rows = [tuple(map(as_cell, keys)), *rows] if rows else []
-    return TextTable(path, form, rows, [*lines[:1], *lines], "record" if is_array else "line", keyed=True)
+    return records, lines, is_nested
 
 
 def _leaves(record: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, Any]]:

@@ -4,20 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from gaic_lab.arrays import Ints, Outputs
-from gaic_lab.data.corpus import Corpus
 from gaic_lab.inference.scoring import score_pairs
 from gaic_lab.inference.stored_model import load_weights, read_description
 from gaic_lab.model.architecture import Architecture
 from gaic_lab.model.device import Device
 from gaic_lab.model.used_words import grown, lacks_words, restore_words, used_tokens
+from gaic_lab.runtime.corpus import Corpus
 
 
-class Predictor:
+class LoadedModel:
     """A stored model, loaded strictly. It needs nothing but its file and, for words that it left out, its base.
 
-    >>> predictor = Predictor(path, Device("cpu", "fp32"))
-    >>> corpus = predictor.description.tokenise(texts)
-    >>> predictor.outputs(corpus, corpus.pairs)
+    >>> loaded = LoadedModel(path, Device("cpu", "fp32"))
+    >>> corpus = loaded.description.tokenise(texts)
+    >>> loaded.outputs(corpus, corpus.pairs)
     """
 
     def __init__(self, path: Path, device: Device) -> None:

@@ -1,14 +1,17 @@
 """Tokenised pairs, with no labels, and their assembly into model input."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gaic_lab.arrays import Ints
-from gaic_lab.data.vocabulary import Vocabulary
-from gaic_lab.spec.settings import MAX_PAIR_TOKENS
+from .vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from gaic_lab.arrays import Ints, Mask
 
 
 def spans(lengths: Ints) -> tuple[Ints, Ints, Ints]:
@@ -27,7 +30,7 @@ class Sequences:
     pair: Ints
     position: Ints
     side: Ints
-    ordinary: NDArray[np.bool_]
+    ordinary: Mask
     """Whether each token is one of the text, and not a special or a masked one."""
 
     def shared(self) -> Ints:
@@ -36,7 +39,7 @@ class Sequences:
         It is 0 for a token that is not on the pair's other side, 1 for one that is, and 2 if a bigram around it is too.
         """
 
-        def on_both_sides(at: Ints, what: Ints) -> NDArray[np.bool_]:
+        def on_both_sides(at: Ints, what: Ints) -> Mask:
             kinds, kind = np.unique(what * len(self.lengths) + self.pair[at], return_inverse=True)
             seen = np.zeros((2, len(kinds)), dtype=bool)
             seen[self.side[at], kind] = True
@@ -49,6 +52,16 @@ class Sequences:
         at = at[on_both_sides(at, self.tokens[at] * (self.tokens.max() + 1) + self.tokens[at + 1])]
         marks[at] = marks[at + 1] = 2
         return marks
+
+    def inputs(self, vocabulary: Vocabulary) -> dict[str, Any]:
+        """What a model is told about each token. `unshared` is 1 for one of the text that the other side lacks."""
+        marks = self.shared()
+        return {
+            "tokens": vocabulary.rows(self.tokens),
+            "sides": self.side * vocabulary.has_sides,
+            "marks": marks,
+            "unshared": (self.ordinary & (marks == 0)).astype(np.float32),
+        }
 
 
 @dataclass(frozen=True)
@@ -89,6 +102,10 @@ class Corpus:
     def pair_lengths(self, pairs: Ints) -> Ints:
         return np.minimum(self.lengths[pairs].sum(axis=1) + 2 + self.vocabulary.middle_seps, self.max_length)
 
+    def tokens_cut(self, pairs: Ints) -> Ints:
+        """The number of tokens that each pair loses to `max_length`."""
+        return np.maximum(self.lengths[pairs].sum(axis=1) + 2 + self.vocabulary.middle_seps - self.max_length, 0)
+
     def join(self, pairs: Ints) -> Sequences:
         """Assemble pairs, cutting the longer side first where one is over `max_length`."""
         vocabulary = self.vocabulary
@@ -107,12 +124,3 @@ class Corpus:
         tokens[starts] = vocabulary.cls
         tokens[ordinary] = self.tokens[(self.starts[pairs[pair, side]] + within)[ordinary]]
         return Sequences(lengths, tokens, pair, position, side, ordinary)
-
-
-def default_max_length(sentence_lengths: Ints, pairs: Ints) -> int:
-    """A length that is enough for 99.9 % of the pairs.
-
-    Packing makes a long pair cheap, so little is gained by cutting more.
-    """
-    needed = np.quantile(sentence_lengths[pairs].sum(axis=1), 0.999, method="higher") + 4
-    return min(int(-(-needed // 8) * 8), MAX_PAIR_TOKENS)

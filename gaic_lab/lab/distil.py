@@ -1,0 +1,125 @@
+"""Training one small model, the student, on what a blend predicts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+
+from gaic_lab.analysis.blend import Method, Weighting
+from gaic_lab.analysis.selection import Selection, choose
+from gaic_lab.errors import InputError, RunError
+from gaic_lab.execution.options import Options, Reporter
+from gaic_lab.execution.planner import Planner
+from gaic_lab.lab.browse import TrialName
+from gaic_lab.lab.freshness import EVERY_INPUT, StudyNow
+from gaic_lab.lab.requested_trials import TrialRequest, run_requested
+from gaic_lab.lab.soft_labels import Teachers, store_soft_labels
+from gaic_lab.lab.try_changes import with_changes
+from gaic_lab.portfolio.student import student_recipe
+from gaic_lab.store.queries import Leaderboard, find_study, find_trial, in_detail, leaderboard, trial_record
+from gaic_lab.store.tables import Trial
+from gaic_lab.store.workspace import Workspace
+
+_SWITCH, _SOFT_LABELS = "tricks.distillation.enabled", "tricks.distillation.soft_labels"
+
+
+@dataclass(frozen=True)
+class Distilled:
+    """A student, and the blend that taught it."""
+
+    student: Trial
+    blend: Selection
+
+    def record(self) -> dict[str, Any]:
+        scores = {"blend_score": self.blend.score, "best_single": self.blend.single_score}
+        return trial_record(self.student, self.blend.study.metric) | scores
+
+    def summary(self) -> list[str]:
+        study, best, name = self.blend.study, self.blend.best_single, self.student.name
+        own = f"The student, trial {name}, has {study.metric.label} {fmean(self.student.fold_scores(study.metric)):.5f}"
+        teacher = f"trial {best.name} has {self.blend.single_score:.5f}"
+        if self.blend.members[1:]:
+            teacher = f"the blend has {self.blend.score:.5f}, and the best single {teacher.replace(' has', ',')}"
+        return [f"{own}; {teacher}.", f"Ship it with: gaic-lab ship {study.name} --trial {name} --out DIR"]
+
+
+def distil(
+    workspace: Workspace,
+    name: str,
+    trials: Sequence[TrialName],
+    changes: Mapping[str, Any],
+    options: Options,
+    method: Method = "hill",
+) -> Distilled:
+    """Train a student of the blend of `trials`, or of all but earlier students, with `changes` to its recipe."""
+    if method == "rank":
+        raise InputError("a student learns predictions, not ranks; blend by hill, mean or stack")
+    reporter, now = options.reporter, StudyNow(workspace, study := find_study(workspace, name))
+    with workspace.running(study.name):
+        now.take_up_folds()
+        now.require(EVERY_INPUT, Reporter())
+        board = leaderboard(workspace, study.name)
+        named = [find_trial(workspace, study, one) for one in trials]
+        board = replace(board, trials=[one for one in board.trials if not one.params.get(_SWITCH)])
+        blend = choose(workspace, board, named, method, references=True)
+        if lacking := sorted({*study.folds} - {*blend.folds}):
+            fault = f"the teachers have not run the folds {lacking}"
+            raise InputError(f"{fault}; `gaic-lab study try {study.name} --from N` adds folds to a trial")
+        request = _student(workspace, board, blend, dict(changes), reporter)
+        teachers = _teachers_by_fold(workspace, board, blend, bool(named), method, reporter)
+        reporter.say(f"The {request.note}.".replace("student of", "student learns from"))
+        soft_labels = store_soft_labels(workspace, blend, teachers, options)
+    request = replace(request, params=request.params | {_SWITCH: True, _SOFT_LABELS: soft_labels})
+    (student,) = run_requested(workspace, board.study, [request], "distil", options)
+    if student.state == "failed":
+        raise RunError(f"trial {student.name} failed: {student.failure}")
+    return Distilled(student, blend)
+
+
+def _student(
+    workspace: Workspace, board: Leaderboard, blend: Selection, changes: dict[str, Any], reporter: Reporter
+) -> TrialRequest:
+    """The student's trial, but for its soft labels. It is checked here, so that a refusal comes before any work."""
+    study = board.study
+    planner = Planner.from_store(workspace, study, study.data_key)
+    note = "student of " + ", ".join(f"{trial.name} × {weight:.2f}" for trial, weight in blend.members)
+    if model := next((one for one in [*blend.candidates, *board.complete] if one.has_recipe), None):
+        request = TrialRequest.repeating(workspace, study, in_detail(workspace, [model])[0], note)
+    else:
+        request = TrialRequest(blend.best_single, study.teacher, study.teacher, [0], {}, note)
+    recipe = planner.recipe(request.params, request.sources)
+    rows = len(planner.texts.pairs) + planner.texts.train_rows
+    params = student_recipe(recipe.params, planner.base(recipe.model), rows)
+    request = replace(request, params=params | {_SWITCH: True}, seeds=request.seeds[:1])
+    request = with_changes(workspace, study, request, changes, reporter)
+    planner.check(planner.recipe(request.params | {_SWITCH: False}, request.sources))
+    planner.recipe(request.params, request.sources)
+    return request
+
+
+def _teachers_by_fold(
+    workspace: Workspace, board: Leaderboard, blend: Selection, is_named: bool, method: Method, reporter: Reporter
+) -> dict[int, Teachers]:
+    """Each fold's teachers, under weights that were fitted without that fold's labels."""
+    for warning in blend.warnings:
+        reporter.warn(warning)
+    if imported := ", ".join(trial.name for trial, _ in blend.members if trial.origin == "import"):
+        reporter.warn(
+            f"Trial {imported} was imported, and its test predictions come from models that saw every fold. So only "
+            "the student's refit learns from it (`ship --refit`), and the student's score does not count on it."
+        )
+    own = [trial for trial in blend.candidates if trial.origin != "import"]
+    if not own:
+        return {}
+    if len(own) < len(blend.candidates):
+        blend = choose(workspace, replace(board, trials=own), own if is_named else [], method, references=True)
+    assert blend.blend is not None
+    weightings = blend.blend.held_out
+    if len(blend.folds) == 1:
+        taken = np.ones(len(own)) if is_named else np.sign(blend.blend.fitted.weights)
+        weightings = [Weighting(taken / taken.sum())]
+        if taken.sum() > 1:
+            reporter.say("No other fold is there to fit weights on, so the teachers count alike.")
+    return {fold: Teachers.among(blend.candidates, own) for fold, own in zip(blend.folds, weightings, strict=True)}

@@ -1,0 +1,33 @@
+"""One ONNX model, under ONNX Runtime."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import onnxruntime
+
+from .manifest import damaged
+from .reader import Rectangle
+
+if TYPE_CHECKING:
+    from gaic_lab.arrays import Outputs
+
+
+class Network:
+    """A loaded model. Several threads may call it at once."""
+
+    def __init__(self, path: Path, threads: int) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 4  # A failure is raised, not printed.
+        options.enable_mem_pattern = False  # It would keep a plan for every shape that it has seen.
+        # Threads that went on spinning after a run would take the cores from the next model's.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        try:
+            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # The library's errors have no common base.
+            raise damaged(path, error) from None
+        self._names = [own.name for own in self._session.get_inputs()]
+
+    def __call__(self, batch: Rectangle) -> Outputs:
+        return self._session.run(None, {name: batch.inputs[name] for name in self._names})[0]

@@ -1,0 +1,1 @@
+"""Writing stored models as a folder that predicts alone."""
