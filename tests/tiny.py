@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 from gaic_lab.cli.main import app
 from gaic_lab.data.demo import generate
+from gaic_lab.data.result import Result
 from gaic_lab.data.study_files import StudyReader
 from gaic_lab.execution.planner import Planner
 from gaic_lab.execution.worker import run_assignment
@@ -164,7 +165,14 @@ class TinyLab:
         return titles
 
     def planner(self, changes=""):
-        return StudyPlanner(self.workspace, self.study(changes))
+        """A planner. The distillation trick finds soft labels in it, which come from no label."""
+        planner = StudyPlanner(self.workspace, self.study(changes))
+        texts, task = planner.texts, planner.split.task
+        outputs = np.random.default_rng(0).normal(size=(len(texts.pairs), *task.shape)).astype(np.float32)
+        outputs[: texts.train_rows] = np.nan
+        for part in planner.parts.values():
+            planner.artifacts.save_result(planner.soft_labels("", part).key, Result(test=outputs))
+        return planner
 
 
 def first_job(planner, changes=None, seed=0, precision="fp32"):

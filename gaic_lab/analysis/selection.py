@@ -39,6 +39,9 @@ class Selection:
     single_score: float
     """That trial's score. Beside a blend it is taken, like the blend's, on predictions averaged over the seeds."""
     warnings: list[str]
+    """About the trials that are in it, or are left out."""
+    better_reference: list[str]
+    """A warning, if a reference scores better."""
     candidates: list[Trial]
     """The trials that a blend had to choose from, best first."""
     folds: list[int]
@@ -124,11 +127,11 @@ def choose(
         members = [(candidates[n], float(blend.fitted.weights[n])) for n in blend.fitted.chosen]
         out_of_fold, score = blend.out_of_fold, blend.score
     references_run = [trial for trial in fit if trial.is_reference]
-    warnings += _better_reference(board, references_run, folds, score, best)
+    better = _better_reference(board, references_run, folds, score, best)
     threshold = split.task.threshold(metric, split.labels[split.validates], out_of_fold[split.validates])
     mean = np.average(predictions, axis=0, weights=blend.fitted.weights) if blend else out_of_fold
     mean = mean[split.validates]
-    return Selection(study, members, blend, mean, score, threshold, best, single, warnings, candidates, folds)
+    return Selection(study, members, blend, mean, score, threshold, best, single, warnings, better, candidates, folds)
 
 
 def best_entry(workspace: Workspace, board: Leaderboard, *, blends: bool) -> Selection:

@@ -51,5 +51,5 @@ def predict(
     from gaic_lab.cli.progress import reporter
     from gaic_lab.lab.predict import Predictor
 
-    how = {"probabilities": probabilities, "force": force, "reporter": reporter(to_stderr=True)}
+    how: dict[str, Any] = {"probabilities": probabilities, "force": force, "reporter": reporter(to_stderr=True)}
     Predictor(folder, threads=threads).write(file, out or sys.stdout.buffer, **how | reading)

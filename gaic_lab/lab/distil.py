@@ -90,8 +90,7 @@ def _student(
     else:
         request = TrialRequest(blend.best_single, study.teacher, study.teacher, [0], {}, note)
     recipe = planner.recipe(request.params, request.sources)
-    rows = len(planner.texts.pairs) + planner.texts.train_rows
-    params = student_recipe(recipe.params, planner.base(recipe.model), rows)
+    params = student_recipe(recipe.params, planner.base(recipe.model), len(planner.texts.pairs))
     request = replace(request, params=params | {_SWITCH: True}, seeds=request.seeds[:1])
     request = with_changes(workspace, study, request, changes, reporter)
     planner.check(planner.recipe(request.params | {_SWITCH: False}, request.sources))

@@ -41,7 +41,7 @@ def export_models(
             export_model(loaded.model, loaded.description, probe, folder)
             if loaded.description.architecture.shared_mark:
                 options.reporter.warn(
-                    f"{folder} needs the shared mark, which its tokenizer does not make: see its README.md, or use `ship`."
+                    f"{folder} needs the shared mark, which its tokenizer does not make: see its README.md."
                 )
             if caveat := views_caveat(loaded.description):
                 options.reporter.warn(f"{folder} scores one order of a pair. {caveat}")

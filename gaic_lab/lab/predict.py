@@ -147,12 +147,9 @@ class Predictor(predictor.Predictor):
             return opened()
 
     def _scored(self, path: Path, reading: Mapping[str, Any], reporter: Reporter) -> Iterator[tuple[Pairs, Floats]]:
-        """Each part of the file, with its predictions. The file is read through first, so that a fault is found early."""
+        """Each part of the file, with its predictions."""
         kept = None if path.is_file() else list(self._parts(path, reading))  # A pipe can be read only once.
-        total = 0
-        for part in kept or self._parts(path, reading):
-            self._check(part, reporter, is_first=not total)
-            total += len(part)
+        total = self._read_through(iter(kept or self._parts(path, reading)), reporter)
         done, size, cut, first_cut, began = 0, _FIRST_CHUNK, 0, "", time.monotonic()
         try:
             for part in kept or self._parts(path, reading):
@@ -163,7 +160,7 @@ class Predictor(predictor.Predictor):
                     if len(rows := start + np.flatnonzero(scored.is_cut)):
                         cut, first_cut = (
                             cut + len(rows),
-                            first_cut or f"{part.places.unit} {part.places.numbers[rows[0]]}",
+                            first_cut or f"{part.places.unit} {part.places.numbers[int(rows[0])]}",
                         )
                     start, done = start + len(pairs), done + len(pairs)
                     pace = (time.monotonic() - began) / done
@@ -175,19 +172,22 @@ class Predictor(predictor.Predictor):
         if cut:
             reporter.warn(f"{cut:,} of {total:,} pairs were cut to {self.max_length} tokens, the first at {first_cut}.")
 
-    def _check(self, part: Pairs, reporter: Reporter, *, is_first: bool) -> None:
-        """Refuse a pair that cannot be scored, and a file whose first pairs are mostly of unknown tokens."""
-        for row, pair in enumerate(zip(part.a, part.b, strict=True)):
-            try:
-                self.check(pair)
-            except InputError as error:
-                raise part.places.fault(row, str(error)) from None
-        if is_first:
-            path, most = part.places.path, predictor.CHUNK
-            corpus = self.tokenise(list(zip(part.a[:most], part.b[:most], strict=True)))[0]
-            loss = replace(TextLoss.of(corpus, corpus.pairs), pairs_cut=0)
-            if loss.unknown > MOST >= self._facts.unknown:
-                raise InputError(f"{path}: {loss.describe()}; is this the file for this model?")
-            reporter.say(f"Reading {path.name}: {part.describe_columns()}.")
-            if words := loss.describe():
-                reporter.warn(f"Some text is lost: {words}.")
+    def _read_through(self, parts: Iterator[Pairs], reporter: Reporter) -> int:
+        """Count a file's pairs, so that any fault is found before the first answer."""
+        first, total = next(parts), 0
+        for part in chain([first], parts):
+            total += len(part)
+            for row, pair in enumerate(zip(part.a, part.b, strict=True)):
+                try:
+                    self.check(pair)
+                except InputError as error:
+                    raise part.places.fault(row, str(error)) from None
+        path, most = first.places.path, predictor.CHUNK
+        corpus = self.tokenise(list(zip(first.a[:most], first.b[:most], strict=True)))[0]
+        loss = replace(TextLoss.of(corpus, corpus.pairs), pairs_cut=0)  # Cuts are counted over the whole file.
+        if loss.unknown > MOST >= self._facts.unknown:
+            raise InputError(f"{path}: {loss.describe()}; is this the file for this model?")
+        reporter.say(f"Read {path.name}: {total:,} rows; {first.describe_columns()}.")
+        if words := loss.describe():
+            reporter.warn(f"Some text is lost: {words}.")
+        return total

@@ -29,7 +29,7 @@ from gaic_lab.store.queries import Leaderboard, find_trial, leaderboard
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
 
-_PROBE_PAIRS, _SAMPLE_PAIRS = 8, 300
+_SAMPLE_PAIRS = 300
 _SCALE_POINTS = 2001
 _NOTABLE_LOSS = 0.002
 
@@ -73,7 +73,7 @@ def ship(
 
     sample = pairs_of(some := texts.train_sample(_SAMPLE_PAIRS), np.arange(some.test_rows))
     with filled_whole(out) as folder:
-        writer = FolderWriter(folder, _manifest(now, selection, texts, descriptions), sample[:_PROBE_PAIRS], int8=int8)
+        writer = FolderWriter(folder, _manifest(now, selection, texts, descriptions), sample, int8=int8)
         check, loss = FolderCheck(folder, artifacts, selection, texts), None
 
         def written(trial: Trial, keys: ModelKeys) -> Member:

@@ -59,7 +59,7 @@ def store_soft_labels(
         part, is_taught = planner.parts[fold], np.arange(len(texts.pairs)) >= texts.train_rows
         is_taught[part.train] = True
         is_taught &= ~part.holds_out(texts.pairs)
-        labels[fold][is_taught] = mix(task.link, [predictions[trial.id, fold][is_taught] for trial in trials])
+        labels[fold][is_taught] = mix(part.task.link, [predictions[trial.id, fold][is_taught] for trial in trials])
     whole = np.ma.masked_invalid(list(labels.values())).mean(axis=0).filled(np.nan)
     if texts.test_rows and blend.blend:
         own = [test_predictions(artifacts, task, trial) for trial, _ in blend.members]
@@ -70,8 +70,8 @@ def store_soft_labels(
     jobs = [planner.soft_labels(name, part) for part in (*planner.parts.values(), planner.refit_part)]
     with workspace.session() as session:  # Until a student names them, they are a cache.
         disown(session, (job.key for job in jobs))
-    for job, own in zip(jobs, outputs, strict=True):
-        artifacts.save_result(job.key, Result(test=own))
+    for job, stored in zip(jobs, outputs, strict=True):
+        artifacts.save_result(job.key, Result(test=stored))
     return name
 
 
@@ -79,7 +79,7 @@ def _predict_every_pair(
     workspace: Workspace, study: Study, planner: Planner, teachers: Mapping[int, Teachers], options: Options
 ) -> dict[tuple[int, int], Floats]:
     """By trial id and fold, the predictions of that fold's models for its training rows and all unlabelled pairs."""
-    artifacts, texts, task, needed = workspace.artifacts, planner.texts, study.task, NeededModels(workspace)
+    artifacts, texts, needed = workspace.artifacts, planner.texts, NeededModels(workspace)
     wanted = [(trial, fold) for fold, own in teachers.items() for trial in own.trials]
     models = {(one.id, fold): [own.job for own in one.fold_results if own.fold == fold] for one, fold in wanted}
     for trial, fold in wanted:
@@ -110,6 +110,7 @@ def _predict_every_pair(
 
     predictions = {}
     for trial, fold in wanted:
+        task = planner.parts[fold].task  # The study's would know the range of this fold's labels.
         found = predictions[trial.id, fold] = np.full((len(texts.pairs), *task.shape), np.nan)
         keys = [job.key for job in jobs[trial.id, fold]]
         if trial.has_recipe:

@@ -158,7 +158,7 @@ def write_submission(
     outputs.write(files)
     if layout.form and len(layout.fills) > 1 and (own := form_for(path, usual).kind) != usual.kind:
         warnings.append(f"{path.name} is {own}, as its suffix asks, but the sample submission is {usual.kind}.")
-    for warning in (*selection.warnings, *warnings):
+    for warning in (*selection.warnings, *selection.better_reference, *warnings):
         reporter.warn(warning)
     check_sample(layout, task, board.metric, reporter)
     logged = _log(workspace, selection, list(files)[-1], content, len(answers), scored)

@@ -93,4 +93,4 @@ def damaged(path: Path, error: Exception) -> InputError:
 
 def _mix(weights: list[float], stacker: dict[str, Any] | None, scales: list[list[float]] | None) -> Mix:
     arrays: dict[str, Any] = {name: np.array(values) for name, values in (stacker or {}).items()}
-    return Mix(np.array(weights), Stacker(**arrays) if stacker else None, scales and list(map(np.array, scales)))
+    return Mix(np.array(weights), Stacker(**arrays) if stacker else None, [np.array(own) for own in scales or ()])

@@ -13,6 +13,9 @@ from .reader import Rectangle
 if TYPE_CHECKING:
     from gaic_lab.arrays import Outputs
 
+_SLOWER_FUSED = ["SkipLayerNormFusion"]
+"""The fused kernel takes several times as long as the two that it replaces."""
+
 
 class Network:
     """A loaded model. Several threads may call it at once."""
@@ -24,7 +27,9 @@ class Network:
         # Threads that went on spinning after a run would take the cores from the next model's.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         try:
-            self._session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(
+                path, options, providers=["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSED
+            )
         except Exception as error:  # The library's errors have no common base.
             raise damaged(path, error) from None
         self._names = [own.name for own in self._session.get_inputs()]

@@ -15,9 +15,11 @@ from gaic_lab.errors import InputError, RunError
 from gaic_lab.inference.loaded_model import LoadedModel
 from gaic_lab.inference.stored_model import ModelDescription
 from gaic_lab.model.device import Device
+from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.runtime.manifest import Manifest, Member, Reading
 from gaic_lab.runtime.mix import Mix
 from gaic_lab.runtime.predictor import Pair, Predictor
+from gaic_lab.runtime.reader import rectangles
 from gaic_lab.shipping.forward import as_graph
 from gaic_lab.shipping.graph import weights_file
 from gaic_lab.shipping.int8 import to_int8
@@ -26,14 +28,17 @@ TOLERANCE = 1e-3
 """The most by which a shipped model's predictions may differ from torch's, as a share of their range."""
 CHECKSUMS = "SHA256SUMS"
 _WIDE = 256
+_PROBE_PAIRS = 8
+_SAMPLE_TOKENS = 2048
+"""The tokens whose activations show how best to round a model to int8."""
 
 
 class FolderWriter:
-    """Fills an empty folder. Each model is checked against torch, on the `probe` pairs and on some awkward ones."""
+    """Fills an empty folder. Each model is checked against torch, on some of the `sample` and on awkward pairs."""
 
-    def __init__(self, folder: Path, blank: Manifest, probe: list[Pair], *, int8: bool) -> None:
+    def __init__(self, folder: Path, blank: Manifest, sample: list[Pair], *, int8: bool) -> None:
         """`blank` is the folder's manifest, but for its readings and its members."""
-        self.folder, self._blank, self._probe, self._int8 = folder, blank, probe, int8
+        self.folder, self._blank, self._sample, self._int8 = folder, blank, sample, int8
         self._readings: dict[tuple[str, int], Reading] = {}
         (folder / "models").mkdir()
 
@@ -48,17 +53,17 @@ class FolderWriter:
         member = None
         for name, path in models.items():
             (loaded := LoadedModel(path, Device())).restore_words()
-            description, is_first = loaded.description, member is None
-            views, is_wide = list(map(list, description.views)), loaded.model.encoder.hidden >= _WIDE
-            member = Member(trial, self._reading(description), views, [name], is_wide)
-            graph = as_graph(loaded.model, description.vocabulary)
-            if is_first or not self._int8:  # Only fp32 can be checked closely, and a trial's graphs are alike.
-                graph.save(self.folder / name, description.task.shape)
-                self._check(loaded, member)
+            description, is_wide = loaded.description, loaded.model.encoder.hidden >= _WIDE
+            member = Member(trial, self._reading(description), list(map(list, description.views)), [name], is_wide)
+            (graph := as_graph(loaded.model, description.vocabulary)).save(self.folder / name)
+            self._check(loaded, member)
             if self._int8:
-                to_int8(graph)
+                corpus = _tokenised(description, self._sample)
+                corpus = replace(corpus, max_length=min(description.trained_length, _SAMPLE_TOKENS // 4))
+                enough = np.cumsum(corpus.pair_lengths(corpus.pairs)) <= _SAMPLE_TOKENS
                 self.remove(member)
-                graph.save(self.folder / name, description.task.shape)
+                to_int8(graph, rectangles(corpus, corpus.pairs[enough]), self.folder)
+                graph.save(self.folder / name)
         assert member is not None
         return replace(member, models=list(models))
 
@@ -79,15 +84,11 @@ class FolderWriter:
         return list(self._readings).index(key)
 
     def _check(self, loaded: LoadedModel, member: Member) -> None:
-        (a, b), link, description = (
-            max(self._probe, key=lambda pair: len(pair[0])),
-            self._blank.link,
-            loaded.description,
-        )
-        too_long = " ".join([a] * (1 + description.max_length // max(1, len(a.split()))))
-        pairs = [*self._probe, ("", ""), (f"{a} [SEP] 987654321 ℵ", f"987654321 {b}"), (too_long, b)]
-        sentences, numbers = intern(text for pair in pairs for text in pair)
-        corpus = description.tokenise(Texts(sentences, numbers.reshape(-1, 2), 0, len(pairs)))
+        probe, link = self._sample[:_PROBE_PAIRS], self._blank.link
+        a, b = max(probe, key=lambda pair: len(pair[0]))
+        too_long = " ".join([a] * (1 + loaded.description.max_length // max(1, len(a.split()))))
+        pairs = [*probe, ("", ""), (f"{a} [SEP] 987654321 ℵ", f"987654321 {b}"), (too_long, b)]
+        corpus = _tokenised(loaded.description, pairs)
         alone = replace(self.manifest([member]), mix=Mix(np.ones(1)))
         shipped = Predictor(self.folder, manifest=alone).score(pairs).predictions
         gap = np.abs(shipped - link(loaded.outputs(corpus, corpus.pairs))).max()
@@ -104,6 +105,11 @@ class FolderWriter:
         shutil.copyfile(Path(__file__).parent / "templates" / "predict.txt", self.folder / "predict.py")
         packages = ["numpy", "onnxruntime", *["tokenizers"] * any(own.tokenizer for own in manifest.readings)]
         (self.folder / "requirements.txt").write_text("".join(f"{name}=={version(name)}\n" for name in packages))
+
+
+def _tokenised(description: ModelDescription, pairs: list[Pair]) -> Corpus:
+    sentences, numbers = intern(text for pair in pairs for text in pair)
+    return description.tokenise(Texts(sentences, numbers.reshape(-1, 2), 0, len(pairs)))
 
 
 def _save_tokenizer(description: ModelDescription, path: Path) -> None:

@@ -12,7 +12,7 @@ from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.encoder import Layer, PackedEncoder
 from gaic_lab.model.matcher import Matcher, PairHead
 from gaic_lab.runtime.vocabulary import Vocabulary
-from gaic_lab.shipping.graph import Graph, Value
+from gaic_lab.shipping.graph import OUTPUTS, Graph, Value
 from gaic_lab.shipping.traced import traced_encoder
 
 _ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu", "gelu": "Gelu", "gelu, norm": "Gelu"}
@@ -21,7 +21,7 @@ _ACTIVATIONS = {"tanh": "Tanh", "relu": "Relu", "gelu": "Gelu", "gelu, norm": "G
 @torch.no_grad()
 def as_graph(model: Matcher, vocabulary: Vocabulary) -> Graph:
     """From a `Rectangle`'s inputs to the task's outputs. The model must have all its word vectors."""
-    graph, encoder, head = Graph(), model.encoder, model.pair_head
+    graph, encoder, head = Graph(model.task.shape), model.encoder, model.pair_head
     x = graph("Gather", encoder.words.weight, graph.input("tokens"))  # [B, L, ·]
     if model.marks is not None:
         x = graph("Add", x, graph("Gather", model.marks.weight, graph.input("marks")))
@@ -32,6 +32,7 @@ def as_graph(model: Matcher, vocabulary: Vocabulary) -> Graph:
         x = traced_encoder(graph, encoder, x)
     x = _pair_head(graph, head, x) if head else _yes_over_no(graph, model, vocabulary, x)
     graph("Reshape", x, [-1, *model.task.shape])
+    graph.rename(OUTPUTS)
     return graph
 
 

@@ -15,6 +15,7 @@ from torch import Tensor
 OPSET = 20
 MICROSOFT = "com.microsoft"
 """The domain of ONNX Runtime's own operators."""
+OUTPUTS = "outputs"
 _IR_VERSION = 10
 
 Value = str
@@ -34,6 +35,8 @@ class Graph:
     >>> graph("Mul", graph.input("unshared", TensorProto.FLOAT), 0.5)
     """
 
+    shape: Sequence[int]
+    """The shape of one pair's outputs."""
     nodes: list[NodeProto] = field(default_factory=list)
     constants: dict[Value, NDArray[Any]] = field(default_factory=dict)
     inputs: dict[Value, int] = field(default_factory=dict)
@@ -65,18 +68,18 @@ class Graph:
         """Give the latest node's output this name."""
         self.nodes[-1].output[0] = name
 
-    def save(self, path: Path, shape: Sequence[int]) -> None:
-        """Write the graph, whose latest node gives [pairs, *shape]."""
-        self.rename("outputs")
+    def save(self, path: Path, also: Sequence[Value] = ()) -> None:
+        """Write the nodes that lead to `OUTPUTS`. Values that are `also` wanted become further outputs."""
         inputs = [helper.make_tensor_value_info(name, kind, ["pairs", "length"]) for name, kind in self.inputs.items()]
-        output = helper.make_tensor_value_info("outputs", TensorProto.FLOAT, ["pairs", *shape])
-        used, nodes = {"outputs"}, []
+        outputs = [helper.make_tensor_value_info(OUTPUTS, TensorProto.FLOAT, ["pairs", *self.shape])]
+        outputs += [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in also]
+        used, nodes = {OUTPUTS, *also}, []
         for node in reversed(self.nodes):
             if used.intersection(node.output):
                 nodes.append(node)
                 used.update(node.input)
         domains = [helper.make_opsetid("", OPSET), helper.make_opsetid(MICROSOFT, 1)]
-        body = helper.make_graph(nodes[::-1], "pair model", inputs, [output])
+        body = helper.make_graph(nodes[::-1], "pair model", inputs, outputs)
         model = helper.make_model(body, opset_imports=domains, ir_version=_IR_VERSION, producer_name="gaic-lab")
         model.graph.initializer.extend(
             numpy_helper.from_array(own, n) for n, own in self.constants.items() if n in used

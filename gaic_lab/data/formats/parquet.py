@@ -20,13 +20,14 @@ def read_parquet(path: Path, source: BinaryIO, *, in_parts: bool) -> Iterator[Te
     from pyarrow.parquet import ParquetFile
 
     try:
-        file, batches, size, first = ParquetFile(source, buffer_size=_PART_BYTES, pre_buffer=False), [], 0, 0
+        file, size, first = ParquetFile(source, buffer_size=_PART_BYTES, pre_buffer=False), 0, 0
+        batches: list[Any] = []
         declared = sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups))
         check_size(path, 0 if in_parts else declared, " once unpacked")
         for batch in file.iter_batches(_BATCH_ROWS, use_threads=False):
             if in_parts and size > _PART_BYTES:
                 yield _as_text(path, file, batches, first)
-                batches, size, first = [], 0, first + sum(map(len, batches))
+                batches, size, first = [], 0, first + sum(own.num_rows for own in batches)
             batches.append(batch)
             check_size(path, size := size + batch.nbytes, " once unpacked")
         yield _as_text(path, file, batches, first)
