@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 CHUNK = 4096
 """The pairs that are tokenised and sorted together."""
-_FEWEST_SHARED = 32
-"""The fewest pairs that are worth handing to other threads."""
+_BULK = 256
+"""The fewest pairs whose batches run side by side."""
 
 Pair = tuple[str, str]
 
@@ -134,8 +134,7 @@ class Predictor:
             if (form := (member.reading, str(member.views))) not in batches:
                 corpus = corpora[member.reading]
                 batches[form] = rectangles(corpus, np.concatenate([corpus.pairs[:, view] for view in member.views]))
-            side_by_side = not member.is_wide and len(pairs) >= _FEWEST_SHARED
-            outputs = _run(networks, batches[form], self._threads if side_by_side else 1)
+            outputs = _run(networks, batches[form], self._threads if len(pairs) >= _BULK else 1)
             by_view = outputs.reshape(len(networks), len(member.views), len(pairs), *outputs.shape[2:])
             members.append(manifest.link(by_view.mean(axis=1)).mean(axis=0))
         return Scored(manifest.mix(manifest.link, members), members, corpora)
@@ -146,12 +145,12 @@ def _cores() -> int:
 
 
 def _run(networks: list[Network], batches: list[Rectangle], threads: int) -> Any:
-    """Each network's outputs for the rows of all the batches, as [networks, rows, …]."""
-    work = zip(*product(networks, batches), strict=True)
+    """Each network's outputs for the rows of all the batches, as [networks, rows, …]. So many run at once."""
     if threads == 1:
-        parts = list(map(Network.__call__, *work))
+        parts = [network(batch) for network, batch in product(networks, batches)]
     else:
+        work = product([network.on_one_thread for network in networks], batches)
         with ThreadPoolExecutor(threads) as pool:
-            parts = list(pool.map(Network.__call__, *work))
+            parts = list(pool.map(Network.__call__, *zip(*work, strict=True)))
     outputs = np.concatenate(parts).reshape(len(networks), -1, *parts[0].shape[1:])
     return outputs[:, np.argsort(np.concatenate([batch.rows for batch in batches]))]

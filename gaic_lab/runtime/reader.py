@@ -15,7 +15,7 @@ from .manifest import Reading, damaged
 if TYPE_CHECKING:
     from gaic_lab.arrays import Ints
 
-_BATCH_TOKENS = 512
+_BATCH_TOKENS = 384
 """Few enough that the hidden states stay in the processor's cache."""
 
 

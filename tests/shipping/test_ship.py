@@ -90,7 +90,7 @@ def test_int8_reports_the_score_that_it_loses_out_of_fold(lab, monkeypatch):
     assert abs(lab.json("ship", "tiny", "--int8", "--refit", "--out", "shipped")["int8_loss"]) < 0.01
     assert [path.name for path in Path("shipped/models").glob("*.onnx")] == ["trial0-refit-seed0.onnx"]
 
-    monkeypatch.setattr("gaic_lab.shipping.int8._LARGEST_WEIGHT", 1)
+    monkeypatch.setattr("gaic_lab.shipping.rounding._LARGEST_WEIGHT", 1)
     result = lab.call("ship", "tiny", "--int8", "--out", "shipped", "--json")
     rows, scores = Lab().out_of_fold("tiny"), []
     for fold, own in rows.groupby("fold"):
