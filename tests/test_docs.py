@@ -67,7 +67,7 @@ def test_every_command_is_documented_and_every_documented_option_exists():
         assert f"`{words}" in text("docs/commands.md")
         for page in PAGES:
             for use in re.findall(rf"{words}\b[^`#\n]*", text(page)):
-                assert set(re.findall(r"--[a-z-]+", use)) <= options | {"--help"}, use
+                assert set(re.findall(r"--[a-z0-9-]+", use)) <= options | {"--help"}, use
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

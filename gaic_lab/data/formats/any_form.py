@@ -36,7 +36,7 @@ _UNREAD = (
     *(".pkl", ".pickle", ".npy", ".npz", ".feather", ".arrow", ".h5", ".db", ".sqlite", ".pdf", ".docx"),
 )
 _ENCODING_ADVICE = (
-    "save it as UTF-8 CSV, or give its encoding as data.encoding: gb18030 for Chinese Excel, cp1252 for Western Excel"
+    "save it as UTF-8, or give its encoding as data.encoding (gb18030 for Chinese Excel, cp1252 for Western Excel)"
 )
 
 
