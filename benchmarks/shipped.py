@@ -29,7 +29,9 @@ def whole_process(command, stdin=None):
     """Its seconds, and its peak memory in MiB."""
     began = time.perf_counter()
     # A fresh parent, since a child's peak starts at the size of the process that forked it.
-    measure = "import os, subprocess, sys; p = subprocess.Popen(sys.argv[1:], stdout=-3); print(os.wait4(p.pid, 0)[2][2])"
+    measure = (
+        "import os, subprocess, sys; p = subprocess.Popen(sys.argv[1:], stdout=-3); print(os.wait4(p.pid, 0)[2][2])"
+    )
     peak = subprocess.check_output([sys.executable, "-c", measure, *command], stdin=stdin, stderr=subprocess.DEVNULL)
     return {"seconds": round(time.perf_counter() - began, 2), "MiB": int(peak) // 1024}
 
@@ -59,7 +61,10 @@ def main():
             with (path := Path(folder, "pairs.tsv")).open("wb") as file:
                 file.writelines(islice(cycle(lines), rows))
             command = whole_process([sys.executable, "-m", "gaic_lab", "predict", given.folder, path])
-            print(json.dumps({"rows": rows, "predict": command, "predict.py": whole_process([*program, path])}), flush=True)
+            print(
+                json.dumps({"rows": rows, "predict": command, "predict.py": whole_process([*program, path])}),
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -108,16 +108,23 @@ def read_pairs(
 
 
 def stream_pairs(path: Path, reading: ReadingSettings, hints: Hints) -> Iterator[Pairs]:
-    """The pairs that `read_pairs` finds in a file without labels, a part at a time. The first part shows the layout."""
+    """The pairs that `read_pairs` finds in a file without labels, a part at a time.
+
+    The first part shows the layout, and an id is seen to be repeated only within a part.
+    """
     first = next(tables := _ending_on_filled_rows(stream_table(path, reading.encoding)))
+    if not first.rows:
+        raise InputError(f"{path}: the file is empty")
     layout = find_layout(first, reading, False, hints)
     if not (pairs := _pairs_in(first, layout, reading, False, hints)):
         raise InputError(f"{path}: there are no rows")
+    pairs.check_ids()
     yield pairs
     head = layout.start + 1  # Each part is judged under the header and the first row.
     for table in tables:
         whole = replace(first, rows=first.rows[:head] + table.rows, lines=[*first.lines[:head], *table.lines])
         if pairs := _pairs_in(whole, layout, reading, False, hints, head):
+            pairs.check_ids()
             yield pairs
 
 

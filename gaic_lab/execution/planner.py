@@ -235,13 +235,14 @@ class Planner:
             run = seed, precision, self._aliases
             if of.pretrain.epochs:
                 start = PretrainJob(*model, of.pretrain, of.pretrain_tricks, *run, start)
-            return FoldJob(*model, of.finetune, of.tricks, *run, part, start)
+            stored = {key: self.soft_labels(name, part) for key, name in _stored_inputs(of).items()}
+            return FoldJob(*model, of.finetune, of.tricks, *run, part, start, stored)
 
-        teachers = {key: self.soft_labels(name, part) for key, name in _stored_inputs(recipe).items()}
+        teachers = dict((job := untaught(recipe)).teachers)
         for trick in recipe.tricks.values():
             if trick.needs_teacher and teacher:
                 teachers |= cast(dict[str, Job], trick.upstream(untaught(teacher)))
-        return replace(untaught(recipe), teachers=teachers)
+        return replace(job, teachers=teachers)
 
     def corpus_key(self, settings: Tokenising, base: Base | None) -> str:
         """The key under which `corpora` has the study's pairs, tokenised in this way."""

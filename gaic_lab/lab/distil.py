@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -23,6 +22,7 @@ from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
 
 _SWITCH, _SOFT_LABELS = "tricks.distillation.enabled", "tricks.distillation.soft_labels"
+_REPLACED = ("confident_learning", "pseudo_labels")
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,20 @@ class Distilled:
         return trial_record(self.student, self.blend.study.metric) | scores
 
     def summary(self) -> list[str]:
-        study, best, name = self.blend.study, self.blend.best_single, self.student.name
-        own = f"The student, trial {name}, has {study.metric.label} {fmean(self.student.fold_scores(study.metric)):.5f}"
-        teacher = f"trial {best.name} has {self.blend.single_score:.5f}"
-        if self.blend.members[1:]:
-            teacher = f"the blend has {self.blend.score:.5f}, and the best single {teacher.replace(' has', ',')}"
-        return [f"{own}; {teacher}.", f"Ship it with: gaic-lab ship {study.name} --trial {name} --out DIR"]
+        blend, name, metric = self.blend, self.student.name, self.blend.study.metric
+        own = f"The student, trial {name}, has {metric.label} {self.student.score(metric):.5f}."
+        single = f"trial {blend.best_single.name}, has {blend.single_score:.5f}"
+        theirs = f"The blend has {blend.score:.5f}; its best member, " if blend.members[1:] else "Its teacher, "
+        return [
+            f"{own} {theirs}{single}.",
+            f"Ship it as one model with: gaic-lab ship {blend.study.name} --trial {name} --refit --out DIR",
+        ]
+
+
+def _in_words(blend: Selection) -> str:
+    if len(blend.members) == 1:
+        return f"trial {blend.members[0][0].name}"
+    return ", ".join(f"{trial.name} × {weight:.2f}" for trial, weight in blend.members)
 
 
 def distil(
@@ -69,7 +77,7 @@ def distil(
             raise InputError(f"{fault}; `gaic-lab study try {study.name} --from N` adds folds to a trial")
         request = _student(workspace, board, blend, dict(changes), reporter)
         teachers = _teachers_by_fold(workspace, board, blend, bool(named), method, reporter)
-        reporter.say(f"The {request.note}.".replace("student of", "student learns from"))
+        reporter.say(f"The student learns from {_in_words(blend)}.")
         soft_labels = store_soft_labels(workspace, blend, teachers, options)
     request = replace(request, params=request.params | {_SWITCH: True, _SOFT_LABELS: soft_labels})
     (student,) = run_requested(workspace, board.study, [request], "distil", options)
@@ -84,7 +92,7 @@ def _student(
     """The student's trial, but for its soft labels. It is checked here, so that a refusal comes before any work."""
     study = board.study
     planner = Planner.from_store(workspace, study, study.data_key)
-    note = "student of " + ", ".join(f"{trial.name} × {weight:.2f}" for trial, weight in blend.members)
+    note = f"student of {_in_words(blend)}"
     if model := next((one for one in [*blend.candidates, *board.complete] if one.has_recipe), None):
         request = TrialRequest.repeating(workspace, study, in_detail(workspace, [model])[0], note)
     else:
@@ -94,7 +102,11 @@ def _student(
     request = replace(request, params=params | {_SWITCH: True}, seeds=request.seeds[:1])
     request = with_changes(workspace, study, request, changes, reporter)
     planner.check(planner.recipe(request.params | {_SWITCH: False}, request.sources))
-    planner.recipe(request.params, request.sources)
+    tricks = planner.recipe(request.params, request.sources).tricks
+    if "distillation" not in tricks:
+        raise InputError("a student needs the trick distillation; `gaic-lab study ablate` runs one without it")
+    if idle := [name for name in _REPLACED if name in tricks]:
+        raise InputError(f"tricks.{idle[0]} would change nothing, since the blend's predictions replace its labels")
     return request
 
 
@@ -121,4 +133,8 @@ def _teachers_by_fold(
         weightings = [Weighting(taken / taken.sum())]
         if taken.sum() > 1:
             reporter.say("No other fold is there to fit weights on, so the teachers count alike.")
+        if not is_named and len(own) > 1:
+            reporter.say(
+                "They were chosen on the rows that score the student, which flatters it as it does any best trial."
+            )
     return {fold: Teachers.among(blend.candidates, own) for fold, own in zip(blend.folds, weightings, strict=True)}

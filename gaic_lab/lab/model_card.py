@@ -74,8 +74,8 @@ class Shipped:
         if self.refit:
             score += " That is the score of the folds' models; a refit has none of its own."
         if self.int8_loss is not None:
-            change = f"{'loses' if self.int8_loss > 0 else 'gains'} {abs(self.int8_loss):.5f}"
-            score += f" It includes what int8 {change}, measured on {self.scored_rows:,} rows out of fold."
+            change = f"{abs(self.int8_loss):.5f} {'worse' if self.int8_loss > 0 else 'better'}"
+            score += f" That is {change} than in fp32, measured on {self.scored_rows:,} rows out of fold."
         checked = f"On {self.checked_rows:,} rows, it differs from the trials' own predictions by at most"
         return [
             score,

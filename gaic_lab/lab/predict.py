@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -21,17 +22,18 @@ from gaic_lab.data.text_loss import MOST, TextLoss
 from gaic_lab.data.train_kind import TrainKind
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Reporter
-from gaic_lab.files import written_whole
+from gaic_lab.files import read_bytes, written_whole
 from gaic_lab.runtime import predictor
 from gaic_lab.runtime.manifest import MANIFEST, damaged
-from gaic_lab.spec.settings import FileSettings
+from gaic_lab.spec.settings import Columns, FileSettings
 from gaic_lab.store.live import Live
 from gaic_lab.tasks.choice import restore_task
 from gaic_lab.tasks.metrics import LOG_LOSS, METRICS
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from gaic_lab.lab.frames import Source
 
+_FEWEST_JUDGED = 5
 _FIRST_CHUNK, _CHUNK_SECONDS = 256, 2
 """Chunks grow while they take less than this, so that progress shows with a slow model too."""
 
@@ -51,6 +53,26 @@ class TrainFacts:
     """These three are the study's `data` settings."""
 
 
+@contextmanager
+def _on_disk(source: "Source") -> Iterator[Path]:
+    """A file that can be read more than once. A DataFrame or a pipe is copied to one, and keeps its name in errors."""
+    if isinstance(source, Path | str) and not (Path(source).is_fifo() or Path(source).is_char_device()):
+        yield Path(source)
+        return
+    from gaic_lab.lab.frames import as_file
+
+    with TemporaryDirectory() as folder:
+        if isinstance(source, Path | str):
+            name, path = str(source), Path(folder, Path(source).name)
+            path.write_bytes(read_bytes(Path(source)))
+        else:
+            name, path = "the DataFrame", as_file(source, "pairs", Path(), Path(folder))
+        try:
+            yield path
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), name)) from None
+
+
 class Predictor(predictor.Predictor):
     """A folder that `gaic-lab ship` wrote. It takes pairs of texts, a DataFrame, or any file that gaic-lab reads.
 
@@ -67,39 +89,28 @@ class Predictor(predictor.Predictor):
             raise damaged(self.folder / MANIFEST, error) from None
 
     def predict(
-        self,
-        pairs: "Iterable[Sequence[str]] | Path | str | pd.DataFrame",
-        *,
-        reporter: Reporter | None = None,
-        **reading: Any,
+        self, pairs: "Iterable[Sequence[str]] | Source", *, reporter: Reporter | None = None, **reading: Any
     ) -> Floats:
         """For each pair, the chance of a match, each class's chance, or the grade.
 
         For a file or a DataFrame, `reading` takes `columns`, `test_header`, `encoding` and `lookup`.
         """
-        if isinstance(pairs, Path | str):
-            return np.concatenate([own for _, own in self._scored(Path(pairs), reading, reporter or Reporter())])
-        if not hasattr(pairs, "columns"):
-            return super().predict(pairs)
-        from gaic_lab.lab.frames import as_file
-
-        frame: Any = pairs
-        if not len(frame):
-            return super().predict([])
-        with TemporaryDirectory() as folder:
-            path = as_file(frame, "pairs", Path(), Path(folder))
-            try:
-                parts = list(self._scored(path, reading, reporter or Reporter()))
-            except InputError as error:
-                raise InputError(str(error).replace(str(path), "the DataFrame")) from None
-        predictions = np.full((len(frame), *parts[0][1].shape[1:]), np.nan)  # A row of empty cells is no pair.
-        for part, own in parts:
-            predictions[np.array(part.places.numbers) - 1] = own
+        source: Any = pairs
+        is_frame = hasattr(source, "columns")
+        if not isinstance(source, Path | str) and not (is_frame and len(source)):
+            return super().predict([] if is_frame else source)
+        with _on_disk(source) as path:
+            parts = [(part.places.numbers, own) for part, own in self._scored(path, reading, reporter or Reporter())]
+        found = np.concatenate([own for _, own in parts])
+        if not is_frame:
+            return found
+        predictions = np.full((len(source), *found.shape[1:]), np.nan)  # For a row that holds no pair.
+        predictions[np.concatenate([numbers for numbers, _ in parts]) - 1] = found
         return predictions
 
     def write(
         self,
-        file: Path | str,
+        pairs: "Source",
         out: Path | str | BinaryIO,
         *,
         probabilities: bool = False,
@@ -107,52 +118,59 @@ class Predictor(predictor.Predictor):
         reporter: Reporter | None = None,
         **reading: Any,
     ) -> None:
-        """Answer a file's pairs, as a submission with no sample would. The suffix of `out` gives its form."""
-        file, task, metric = Path(file), restore_task(self._facts.task), METRICS[self._facts.metric]
-        metric, reporter = LOG_LOSS if probabilities and metric.hard else metric, reporter or Reporter()
-        scored, threshold = self._scored(file, reading, reporter), self.manifest.threshold
-        if not isinstance(out, Path | str):
-            out.writelines(answers_in_parts(Path("answers.csv"), scored, task, metric, threshold))
-            return
-        self._check_place(path := Path(out), file, force)
-        with written_whole(path.resolve()) as scratch, scratch.open("wb") as stream:
-            stream.writelines(answers_in_parts(path, scored, task, metric, threshold))
+        """Answer a file or a DataFrame, as a submission with no sample would. The suffix of `out` gives its form."""
+        task, metric, reporter = restore_task(self._facts.task), METRICS[self._facts.metric], reporter or Reporter()
+        how = task, LOG_LOSS if probabilities and metric.hard else metric, self.manifest.threshold
+        with _on_disk(pairs) as file:
+            scored = self._scored(file, reading, reporter)
+            if not isinstance(out, Path | str):
+                out.writelines(answers_in_parts(Path("answers.csv"), scored, *how))
+                return
+            lookup = self._settings(reading).lookup
+            self._check_place(path := Path(out), [file, *([Path(lookup.file)] if lookup else [])], force)
+            with written_whole(path.resolve()) as scratch, scratch.open("wb") as stream:
+                stream.writelines(answers_in_parts(path, scored, *how))
         reporter.say(f"Wrote {path}.")
 
-    def _check_place(self, out: Path, file: Path, force: bool) -> None:
+    def _check_place(self, out: Path, inputs: list[Path], force: bool) -> None:
         form_for(out, None)
-        if not out.exists():
-            return
-        if not out.is_file():
+        target = out.resolve()
+        if (out.exists() and not out.is_file()) or any(parent.is_file() for parent in target.parents):
             raise InputError(f"{out}: not a place for a file")
-        if out.resolve() == file.resolve():
+        if target.is_relative_to(self.folder.resolve()):
+            raise InputError(f"{out}: that is inside the shipped folder, which stays as it was shipped")
+        if target in map(Path.resolve, inputs):
             raise InputError(f"{out}: gaic-lab reads that file, so it will not overwrite it")
-        if not force:
+        if out.exists() and not force:
             raise InputError(f"{out} exists; choose another name, or overwrite it with --force")
 
+    def _settings(self, reading: Mapping[str, Any]) -> FileSettings:
+        given = {name: value for name, value in reading.items() if value is not None}
+        return FileSettings.parse({"encoding": self._facts.encoding, "tokens": self._facts.tokens} | given, "data")
+
     def _parts(self, path: Path, reading: Mapping[str, Any]) -> Iterator[Pairs]:
-        """The file's pairs, a part at a time. The study's own `data.columns` hold where the file has them."""
-        facts, given = self._facts, {name: value for name, value in reading.items() if value is not None}
-        hints = Hints(facts.kind.columns, facts.kind.id_pattern is not None, bool(not self.manifest.labels))
+        """The file's pairs, a part at a time. The study's own `data.columns` hold for a file of the same layout."""
+        facts, settings = self._facts, self._settings(reading)
+        hints = Hints(facts.kind.columns, facts.kind.id_pattern is not None, not self.manifest.labels)
 
-        def opened(**usual: Any) -> Iterator[Pairs]:
-            settings = FileSettings.parse({"encoding": facts.encoding, "tokens": facts.tokens} | usual | given, "data")
-            first = next(parts := PairReader(settings, Path()).stream(path, hints))
-            facts.kind.check(first, tokens_are_stated=True)  # The predictor names the line that is not ids.
-            return chain([first], parts)
+        def opened(columns: Columns) -> tuple[Pairs, Iterator[Pairs]]:
+            parts = PairReader(settings.model_copy(update={"columns": columns}), Path()).stream(path, hints)
+            facts.kind.check(first := next(parts), tokens_are_stated=True)  # `check` names the line that is not ids.
+            return first, chain([first], parts)
 
-        try:
-            return opened(columns=facts.columns)
-        except InputError:
-            return opened()
+        if facts.columns and settings.columns.a is None:
+            with suppress(InputError):
+                first, parts = opened(Columns(**facts.columns | settings.columns.model_dump(exclude_none=True)))
+                if not first.header or all(isinstance(column, str) for column in facts.columns.values()):
+                    return parts
+        return opened(settings.columns)[1]
 
     def _scored(self, path: Path, reading: Mapping[str, Any], reporter: Reporter) -> Iterator[tuple[Pairs, Floats]]:
         """Each part of the file, with its predictions."""
-        kept = None if path.is_file() else list(self._parts(path, reading))  # A pipe can be read only once.
-        total = self._read_through(iter(kept or self._parts(path, reading)), reporter)
+        total = self._read_through(self._parts(path, reading), reporter)
         done, size, cut, first_cut, began = 0, _FIRST_CHUNK, 0, "", time.monotonic()
         try:
-            for part in kept or self._parts(path, reading):
+            for part in self._parts(path, reading):
                 predictions, start = [], 0
                 while pairs := list(zip(part.a[start : start + size], part.b[start : start + size], strict=True)):
                     scored = self.score(pairs)
@@ -174,9 +192,10 @@ class Predictor(predictor.Predictor):
 
     def _read_through(self, parts: Iterator[Pairs], reporter: Reporter) -> int:
         """Count a file's pairs, so that any fault is found before the first answer."""
-        first, total = next(parts), 0
+        first, total, spanned = next(parts), 0, 0
         for part in chain([first], parts):
-            total += len(part)
+            total, last = total + len(part), part.places.numbers[-1]
+            spanned += len(part) + sum(text.count("\n") for text in (*part.a, *part.b))
             for row, pair in enumerate(zip(part.a, part.b, strict=True)):
                 try:
                     self.check(pair)
@@ -185,9 +204,11 @@ class Predictor(predictor.Predictor):
         path, most = first.places.path, predictor.CHUNK
         corpus = self.tokenise(list(zip(first.a[:most], first.b[:most], strict=True)))[0]
         loss = replace(TextLoss.of(corpus, corpus.pairs), pairs_cut=0)  # Cuts are counted over the whole file.
-        if loss.unknown > MOST >= self._facts.unknown:
+        if loss.unknown > MOST >= self._facts.unknown and total >= _FEWEST_JUDGED:
             raise InputError(f"{path}: {loss.describe()}; is this the file for this model?")
         reporter.say(f"Read {path.name}: {total:,} rows; {first.describe_columns()}.")
+        if not first.ids and first.places.unit == "line" and (gaps := last - first.places.numbers[0] + 1 - spanned) > 0:
+            reporter.warn(f"{gaps:,} line(s) between the pairs hold no pair, and get no line among the answers.")
         if words := loss.describe():
             reporter.warn(f"Some text is lost: {words}.")
         return total

@@ -65,8 +65,9 @@ def ship(
     needed, with_folds = NeededModels(workspace, refit=refit), int8 or not refit
     folds = [{_file(one, f"fold{own.fold}", own.seed): own.job for own in one.fold_results} for one in members]
     shipped = [_refits(needed, trial) for trial in members] if refit else folds
-    for trial, keys in zip(members, folds if with_folds else [], strict=False):
-        needed.add(trial, keys.values())
+    if with_folds:
+        for trial, keys in zip(members, folds, strict=True):
+            needed.add(trial, keys.values())
     with needed.ready(options):
         texts = artifacts.texts(board.study.data_key)
         descriptions = [read_description(artifacts.weights_path(next(iter(keys.values())))) for keys in shipped]
@@ -84,7 +85,9 @@ def ship(
         own = list(map(written, members, shipped))
         if with_folds:
             whole = list(map(written, members, folds)) if refit else own
-            by_fold = {fold: writer.manifest(_of_fold(whole, fold), as_trained=True) for fold in selection.folds}
+            by_fold = {
+                fold: writer.manifest(_of_fold(members, whole, fold), as_trained=True) for fold in selection.folds
+            }
             loss = check.out_of_fold(by_fold, reporter, scores=int8)
             for member in whole if refit else ():
                 writer.remove(member)
@@ -121,8 +124,9 @@ def _refits(needed: NeededModels, trial: Trial) -> ModelKeys:
     return {_file(trial, "refit", seed): key for seed, key in zip(trial.seeds, keys, strict=True)}
 
 
-def _of_fold(members: list[Member], fold: int) -> list[Member]:
-    return [replace(own, models=[name for name in own.models if f"-fold{fold}-" in name]) for own in members]
+def _of_fold(trials: list[Trial], members: list[Member], fold: int) -> list[Member]:
+    files = ([_file(trial, f"fold{fold}", seed) for seed in trial.seeds] for trial in trials)
+    return [replace(member, models=own) for member, own in zip(members, files, strict=True)]
 
 
 def _why_not(trial: Trial) -> str:

@@ -85,11 +85,12 @@ class Predictor:
         return np.concatenate(parts) if parts else np.empty((0, *classes))
 
     def answers(self, predictions: Floats) -> list[Any]:
-        """The predictions as the contest wants them: labels as the train file spells them, or else numbers."""
+        """What the contest wants: labels as the train file spells them, with None for NaN; or else the numbers."""
         manifest = self.manifest
         if not manifest.wants_labels:
             return predictions.tolist()
-        return [manifest.labels[n] for n in manifest.link.classes(predictions, manifest.threshold).tolist()]
+        classes, is_lacking = manifest.link.classes(predictions, manifest.threshold).tolist(), np.isnan(predictions)
+        return [None if lacks.any() else manifest.labels[n] for n, lacks in zip(classes, is_lacking, strict=True)]
 
     def stream(self, pairs: Iterable[Sequence[str]]) -> Iterator[Scored]:
         """Score any number of pairs, in order, holding a few thousand at a time."""

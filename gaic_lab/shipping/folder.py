@@ -143,6 +143,8 @@ def checksums(folder: Path) -> str:
 
 def check_place(folder: Path) -> None:
     """Refuse a place that holds anything but a shipped folder that nobody has changed."""
+    if any(parent.is_file() for parent in folder.resolve().parents):
+        raise InputError(f"{folder}: not a place for a folder")
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     if not (folder / CHECKSUMS).is_file() or not (folder / "gaic_runtime").is_dir():

@@ -101,6 +101,10 @@ def test_a_student_is_an_ordinary_trial_and_outlives_its_teachers(lab):
     assert Lab().ship("tiny", student, out="shipped", refit=True)["refit"]
     assert list(Lab().ablate("tiny", student).trick) == ["distillation"]
 
+    Lab().export("tiny", student, recipe="again.toml")
+    Path("again.toml").write_text(Path("again.toml").read_text() + "[tricks.pseudo_labels]\n")
+    assert Lab().run("again.toml").state[0] == "complete"  # A student can be a study's teacher.
+
     lab.run("pretrain.epochs = 0\ndata.fold_seed = 1")
     assert "`gaic-lab study distil` makes them" in lab.refusal("study", "try", "tiny", "--from", student)
 
@@ -123,6 +127,7 @@ def test_on_a_hold_out_no_weights_are_fitted_and_a_slip_costs_no_work(lab):
     lab.run("pretrain.epochs = 0\ndata = { folds = '-', holdout = 0.3, test = '-' }")
     lab.trained()
     assert "did you mean" in lab.refusal("study", "distil", "tiny", "--set", "finetune.epoch=1")
+    assert "would change nothing" in lab.refusal("study", "distil", "tiny", "--set", "tricks.confident_learning=true")
     assert lab.trained() == []
     said = lab.call("study", "distil", "tiny", "--trial", "0,lexical", *SET_QUICK).stdout
     assert "the teachers count alike" in said

@@ -4,10 +4,12 @@ import gzip
 import io
 import json
 import logging
+import os
 import re
 import threading
 import tracemalloc
 import urllib.request
+from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -52,6 +54,8 @@ def test_a_list_and_a_dataframe_get_what_the_folder_gave_when_it_was_shipped(shi
     assert np.flatnonzero(np.isnan(predictor.predict(frame))).tolist() == [3, len(frame) - 1]
     with pytest.raises(InputError, match=r"^the DataFrame"):
         predictor.predict(rows[["q1"]])
+    labelling = Predictor(shipped[0], manifest=replace(predictor.manifest, wants_labels=True, threshold=0.5))
+    assert labelling.answers(np.array([0.2, np.nan, 0.7])) == ["0", None, "1"]
 
 
 SAVERS = {
@@ -113,6 +117,17 @@ def test_bad_input_is_named_and_nothing_is_lost(lab, shipped, small_parts):
     lab.write("pairs.tsv", pairs)
     Path("answers.csv").write_text("mine")
     assert "--force" in lab.refusal("predict", folder, "pairs.tsv", "--out", "answers.csv")
+    assert "inside the shipped" in lab.refusal(
+        "predict", folder, "pairs.tsv", "--out", folder / "model.json", "--force"
+    )
+    for name, text, words in [
+        ("blank.tsv", "\n" * 5000, "empty"),
+        ("blank.json", "[" + " " * 5000 + "]", "empty"),
+        ("ids.csv", "id,q1,q2\n1,wa,wb\n1,wc,wd\n", "repeated"),
+        ("keys.jsonl", '{"q1": "wa", "q2": "wb"}\n' * 99 + '{"text_a": "wa", "text_b": "wb"}\n', "line 100"),
+    ]:
+        Path(name).write_text(text)
+        assert words in lab.refusal("predict", folder, name)
     assert "reads that file" in lab.refusal("predict", folder, "pairs.tsv", "--out", "pairs.tsv", "--force")
     for content, words in [
         ([*pairs, ("one text",), *pairs], f"line {len(pairs) + 1}: 1 column"),
@@ -130,6 +145,27 @@ def test_bad_input_is_named_and_nothing_is_lost(lab, shipped, small_parts):
     for bad in ([("a", "b"), ("a", None)], [("a", "b"), "ab"], [("a", "b"), ("a", "b", 1)]):
         with pytest.raises(InputError, match="pair 2: expected two texts"):
             Predictor(folder).predict(bad)
+
+
+def test_a_studys_numbered_columns_hold_only_for_its_own_layout_and_a_pipe_is_a_file(lab, shipped):
+    (folder, rows), reporter = shipped, Reporter()
+    manifest = Predictor(folder).manifest
+    train = manifest.train | {
+        "columns": {"a": 3, "b": 2},
+        "kind": manifest.train["kind"] | {"columns": {"a": 3, "b": 2}},
+    }
+    predictor, expected = Predictor(folder, manifest=replace(manifest, train=train)), list(rows.prediction)
+    lab.write("own.tsv", zip(rows.q1[::-1], rows.q2, rows.q1, rows.id, strict=True))
+    lab.write("named.tsv", zip(rows.q1, rows.q2, rows.q1[::-1], strict=True), ("q1", "q2", "topic"))
+    assert predictor.predict("own.tsv", columns={"id": 4}) == pytest.approx(expected, abs=1e-5)
+    assert predictor.predict("named.tsv") == pytest.approx(expected, abs=1e-5)
+
+    os.mkfifo("pipe")
+    text = "\n\n".join(f"{a}\t{b}" for a, b in zip(rows.q1, rows.q2, strict=True))
+    threading.Thread(target=Path("pipe").write_text, args=(text,), daemon=True).start()
+    reporter.warn = (warnings := []).append
+    assert predictor.predict("pipe", reporter=reporter) == pytest.approx(expected, abs=1e-5)
+    assert any("39 line(s) between the pairs hold no pair" in line for line in warnings)
 
 
 def test_a_cut_is_stated_and_shifts_nothing(lab, shipped, caplog):

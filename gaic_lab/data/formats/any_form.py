@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from gaic_lab.data.formats.archives import DAMAGE, ZIP_START, inside, unpack
@@ -99,7 +100,7 @@ class _TextBlocks:
 def stream_table(path: Path, encoding: str | None = None) -> Iterator[TextTable]:
     """The rows that `read_table` finds, in parts, so that a long file takes no more memory than a short one.
 
-    A short file, a workbook, a JSON array and a pipe come in one part.
+    A short file, a workbook and a JSON array come in one part.
     """
     if path.is_file() and path.stat().st_size > _SHORT_BYTES:
         with path.open("rb") as file:
@@ -111,7 +112,8 @@ def stream_table(path: Path, encoding: str | None = None) -> Iterator[TextTable]
                 yield from read_parquet(path, inner, in_parts=True)
                 return
         texts = (_TextBlocks(path, own) for own in encodings(head, encoding))
-        if text := next(filter(_TextBlocks.is_sound, texts), None):
+        text = next(filter(_TextBlocks.is_sound, texts), None)
+        if text and len(list(islice(text, 2))) > 1 and next(iter(text)).strip():
             yield from _text_tables(path, text, Path(name).suffix.lower())
             return
     yield read_table(path, encoding)

@@ -11,6 +11,8 @@ from gaic_lab.spec.params import nest
 
 JSON = "JSON"
 _DEEPEST = 20
+_Records = tuple[list[dict[str, Any]], list[int], bool]
+"""Some flattened records, the place of each, and whether any was nested."""
 
 
 class _Number(str):
@@ -19,25 +21,30 @@ class _Number(str):
 
 def read_json(path: Path, text: Iterable[str]) -> Iterator[TextTable]:
     """A part of the table for each block of lines in `text`; an array is one part. The first has the columns' names."""
-    is_array, first = next(iter(text), "").lstrip().startswith("["), 1
-    keys: tuple[str, ...] = ()
-    for block in ["".join(text)] if is_array else text:
-        records, lines, is_nested = _records(path, block, first, is_array)
-        header: list[TextRow] = []
-        if not keys and records:
-            keys = tuple(dict.fromkeys(key for record in records for key in record))
-            header = [tuple(map(as_cell, keys))]
+    is_array = next(iter(text), "").lstrip().startswith("[")
+    blocks = ["".join(text)] if is_array else text
+    held = list(_parsed(path, blocks, is_array)) if isinstance(blocks, list) else None  # It is in memory already.
+    keys = dict.fromkeys(key for own, _, _ in held or _parsed(path, blocks, is_array) for one in own for key in one)
+    header = [tuple(map(as_cell, keys))] if keys else []
+    for records, lines, is_nested in held or _parsed(path, blocks, is_array):
         rows = [tuple(as_cell(record.get(key)) for key in keys) for record in records]
         literal = [
             n for n, key in enumerate(keys) if records and isinstance(records[0].get(key), _Number | bool | None)
         ]
         form = Form(JSON, literal=tuple(literal), is_array=is_array, is_nested=is_nested)
         yield TextTable(path, form, header + rows, lines[: len(header)] + lines, "record" if is_array else "line", True)
+        header = []
+
+
+def _parsed(path: Path, blocks: Iterable[str], is_array: bool) -> Iterator[_Records]:
+    first = 1
+    for block in blocks:
+        yield _records(path, block, first, is_array)
         first += block.count("\n")
 
 
-def _records(path: Path, text: str, first: int, is_array: bool) -> tuple[list[dict[str, Any]], list[int], bool]:
-    """The flattened records in a text that starts at line `first`, each one's place, and whether any was nested."""
+def _records(path: Path, text: str, first: int, is_array: bool) -> _Records:
+    """The records in a text that starts at line `first`."""
     records, lines, is_nested = [], [], False
     decoder = json.JSONDecoder(parse_float=_Number, parse_int=_Number, parse_constant=_Number)
     for number, line in enumerate([text] if is_array else text.split("\n"), first):
