@@ -124,7 +124,6 @@ def test_bad_input_is_named_and_nothing_is_lost(lab, shipped, small_parts):
         ("blank.tsv", "\n" * 5000, "empty"),
         ("blank.json", "[" + " " * 5000 + "]", "empty"),
         ("ids.csv", "id,q1,q2\n1,wa,wb\n1,wc,wd\n", "repeated"),
-        ("keys.jsonl", '{"q1": "wa", "q2": "wb"}\n' * 99 + '{"text_a": "wa", "text_b": "wb"}\n', "line 100"),
     ]:
         Path(name).write_text(text)
         assert words in lab.refusal("predict", folder, name)
@@ -166,6 +165,15 @@ def test_a_studys_numbered_columns_hold_only_for_its_own_layout_and_a_pipe_is_a_
     reporter.warn = (warnings := []).append
     assert predictor.predict("pipe", reporter=reporter) == pytest.approx(expected, abs=1e-5)
     assert any("39 line(s) between the pairs hold no pair" in line for line in warnings)
+
+
+def test_records_with_other_keys_late_in_a_file_keep_their_places(lab, shipped, small_parts):
+    folder, rows = shipped
+    rows[["q1", "q2"]].to_json("keys.jsonl", orient="records", lines=True)
+    Path("keys.jsonl").write_text(Path("keys.jsonl").read_text() + '{"text_a": "wa", "text_b": "wb"}\n')
+    result = lab.call("predict", folder, "keys.jsonl")
+    assert len(result.stdout.split()) == len(rows) + 1
+    assert "not read: 'text_a', 'text_b'" in result.stderr
 
 
 def test_a_cut_is_stated_and_shifts_nothing(lab, shipped, caplog):
