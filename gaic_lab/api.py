@@ -279,6 +279,13 @@ class Lab:
         given = self._workspace, study, _several(trials), self._workspace.root / out, options or Options()
         return ship(*given, blend=blend, int8=int8, refit=refit).record()
 
+    def predict(self, folder: PathLike, pairs: Source, **reading: Any) -> pd.DataFrame:
+        """A shipped folder's `prediction` for each pair and, if multiclass, each `p_CLASS`. See also `Predictor`."""
+        root = self._workspace.root
+        predictor = Predictor(root / folder)
+        found = predictor.predict(root / pairs if isinstance(pairs, Path | str) else pairs, **reading)
+        return pd.DataFrame(predictor.task.show_predictions(found))
+
     def submissions(self, study: str | None = None) -> pd.DataFrame:
         """The log of a study's submissions, or of every study's, oldest first."""
         return pd.DataFrame(map(browse.submission_record, browse.submissions(self._workspace, study)))

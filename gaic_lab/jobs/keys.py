@@ -39,7 +39,13 @@ IDLE_VALUES: dict[str, Any] = {
 }
 """What a key holds for one of those settings where it has no effect, whatever its default has become."""
 
-FIRST_VALUES: dict[str, Any] = {"pretrain.accumulate": 1, "finetune.accumulate": 1, "finetune.frozen": 0}
+FIRST_VALUES: dict[str, Any] = {
+    "pretrain.accumulate": 1,
+    "finetune.accumulate": 1,
+    "finetune.frozen": 0,
+    "distillation.soft_labels": "",
+    "distillation.weight": 1.0,
+}
 """For each later setting, the value at which training is as it was before that setting. A key leaves that value out."""
 
 KEYED_BY_CONTENT = frozenset({"model.base", "model.counts", "model.corpus"})

@@ -29,6 +29,7 @@ from gaic_lab.spec.settings import Columns, FileSettings
 from gaic_lab.store.live import Live
 from gaic_lab.tasks.choice import restore_task
 from gaic_lab.tasks.metrics import LOG_LOSS, METRICS
+from gaic_lab.tasks.task import Task
 
 if TYPE_CHECKING:
     from gaic_lab.lab.frames import Source
@@ -88,6 +89,10 @@ class Predictor(predictor.Predictor):
         except ValueError as error:
             raise damaged(self.folder / MANIFEST, error) from None
 
+    @property
+    def task(self) -> Task:
+        return restore_task(self._facts.task)
+
     def predict(
         self, pairs: "Iterable[Sequence[str]] | Source", *, reporter: Reporter | None = None, **reading: Any
     ) -> Floats:
@@ -119,8 +124,8 @@ class Predictor(predictor.Predictor):
         **reading: Any,
     ) -> None:
         """Answer a file or a DataFrame, as a submission with no sample would. The suffix of `out` gives its form."""
-        task, metric, reporter = restore_task(self._facts.task), METRICS[self._facts.metric], reporter or Reporter()
-        how = task, LOG_LOSS if probabilities and metric.hard else metric, self.manifest.threshold
+        metric, reporter = METRICS[self._facts.metric], reporter or Reporter()
+        how = self.task, LOG_LOSS if probabilities and metric.hard else metric, self.manifest.threshold
         with _on_disk(pairs) as file:
             scored = self._scored(file, reading, reporter)
             if not isinstance(out, Path | str):

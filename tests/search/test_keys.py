@@ -30,6 +30,7 @@ GOLDEN_RECIPES = {
     **{name: {f"tricks.{name}.enabled": True} for name in BUILT_IN},
 }
 GOLDEN_KEYS = {
+    "distillation": "2e41e0da885c673d2559e989924589f8",
     "plain": "c670bfefc2675db7f7f2ba309abd9539",
     "joint nezha": "f8cd3ee54b9e83bd80cf20852d9ced8e",
     "pretraining tricks": "0905c2f378878922259979372b120752",

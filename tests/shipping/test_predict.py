@@ -19,7 +19,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gaic_lab.api import InputError, Predictor, Reporter
+from gaic_lab.api import InputError, Lab, Predictor, Reporter
 from gaic_lab.data.formats import any_form, parquet
 from gaic_lab.data.header import Hints
 from gaic_lab.data.pairs import read_pairs, stream_pairs
@@ -84,6 +84,7 @@ def test_every_form_of_file_is_answered_in_order_under_its_ids(lab, shipped, sma
     found = READERS[suffix](f"answers.{suffix}")
     assert list(found.id.astype(int)) == list(rows.id)
     assert list(found.prediction) == pytest.approx(rows.prediction, abs=1e-5)
+    assert list(Lab().predict(folder, name).prediction) == pytest.approx(rows.prediction, abs=1e-5)
     assert not Path("db").exists()
 
 
