@@ -20,10 +20,12 @@ from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.lab import browse, cleanup, export, judge
 from gaic_lab.lab.browse import TrialName
 from gaic_lab.lab.frames import Source, as_file
-from gaic_lab.lab.imports import import_trial
+from gaic_lab.lab.imports import give_late_predictions, import_trial
 from gaic_lab.lab.inspect import inspect_file
 from gaic_lab.lab.predict import Predictor
+from gaic_lab.lab.study_rows import study_rows
 from gaic_lab.lab.submit import Method, late_file, submit
+from gaic_lab.lab.tracking import TrackedTrial
 from gaic_lab.records import flatten
 from gaic_lab.spec.settings import DATA_FILES
 from gaic_lab.store.workspace import Workspace
@@ -31,9 +33,10 @@ from gaic_lab.store.workspace import Workspace
 __all__ = ["InputError", "Lab", "Options", "Predictor", "Reporter", "RunError"]
 
 PathLike = Path | str
+Trials = Sequence[TrialName] | TrialName
 
 
-def _several(trials: Sequence[TrialName] | TrialName) -> list[TrialName]:
+def _several(trials: Trials) -> list[TrialName]:
     return [trials] if isinstance(trials, Integral | int | str) else [] if trials is None else list(trials)
 
 
@@ -114,6 +117,17 @@ class Lab:
         submission.finish(board)
         return pd.DataFrame(map(flatten, board.records()))
 
+    def data(self, study: PathLike) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """A study's labelled rows, with `a`, `b`, `label` and `fold`, and its test rows. It trains nothing."""
+        rows = study_rows(self._workspace, study, Reporter())
+        return pd.DataFrame(rows.train), pd.DataFrame(rows.test)
+
+    def track(
+        self, study: PathLike, params: Mapping[str, Any] | None = None, *, seed: int = 0, note: str = ""
+    ) -> TrackedTrial:
+        """A trial for your own model, to use in a `with` block. `params` are its settings."""
+        return TrackedTrial(self._workspace, study, {} if params is None else params, seed, note)
+
     def try_recipe(
         self,
         study: str,
@@ -145,7 +159,7 @@ class Lab:
     def distil(
         self,
         study: str,
-        trials: Sequence[TrialName] | TrialName = (),
+        trials: Trials = (),
         changes: Mapping[str, Any] | None = None,
         *,
         blend: Method = "hill",
@@ -184,19 +198,22 @@ class Lab:
         """Let a pinned trial's models be dropped again."""
         browse.unpin(self._workspace, study, trial)
 
-    def out_of_fold(self, study: str, trial: TrialName = None) -> pd.DataFrame:
+    def out_of_fold(self, study: str, trial: Trials = None, *, blend: Method | None = None) -> pd.DataFrame:
         """Each train row's `row`, `fold`, `label`, `prediction` and, if multiclass, each `p_CLASS`, in order."""
-        return pd.DataFrame(export.out_of_fold(self._workspace, study, trial, Reporter()))
+        return pd.DataFrame(export.out_of_fold(self._workspace, study, _several(trial), Reporter(), blend))
 
-    def test_predictions(self, study: str, trial: TrialName = None) -> pd.DataFrame:
+    def test_predictions(self, study: str, trial: Trials = None, *, blend: Method | None = None) -> pd.DataFrame:
         """Each test row's `row` and `prediction`, the mean of the folds' models, in the file's order."""
-        return pd.DataFrame(export.test_predictions(self._workspace, study, trial, Reporter()))
+        return pd.DataFrame(export.test_predictions(self._workspace, study, _several(trial), Reporter(), blend))
 
     def export(
         self,
         study: str,
-        trial: TrialName = None,
+        trial: Trials = None,
         *,
+        blend: Method | None = None,
+        folds: PathLike | None = None,
+        test_predictions: PathLike | None = None,
         oof: PathLike | None = None,
         recipe: PathLike | None = None,
         model: PathLike | None = None,
@@ -205,16 +222,28 @@ class Lab:
         force: bool = False,
         options: Options | None = None,
     ) -> list[Path]:
-        """Write out a trial's out-of-fold predictions, recipe or models, and return the paths written."""
-        given = {"oof": oof, "recipe": recipe, "model": model, "pretrained": pretrained}
+        """Write out the folds, predictions, a recipe or models, and return the paths written."""
+        given = {"folds": folds, "oof": oof, "test": test_predictions}
+        given |= {"recipe": recipe, "model": model, "pretrained": pretrained}
         paths = {name: self._path(path) for name, path in given.items()}
-        return export.export_trial(self._workspace, study, trial, options or Options(), fold=fold, force=force, **paths)
+        what = self._workspace, study, _several(trial), options or Options()
+        return export.export_trial(*what, blend=blend, fold=fold, force=force, **paths)
 
     def import_predictions(self, study: str, oof: Source, *, test: Source | None = None, note: str = "") -> int:
         """Take in a teammate's predictions as a trial, and return its number."""
         with TemporaryDirectory() as folder:
             files = self._file(oof, "oof", folder), self._file(test, "predictions", folder)
             return import_trial(self._workspace, study, *files, Reporter(), note).number
+
+    def add_late_predictions(self, study: str, trial: int | str, test: Source, predictions: Any) -> None:
+        """Give an imported or tracked trial its `predictions` for the late file `test`: an array, or a submission."""
+        with TemporaryDirectory() as folder:
+            is_table = isinstance(predictions, Path | str | pd.DataFrame)
+            given = self._file(predictions, "predictions", folder) if is_table else predictions
+            late = late_file(self._file(test, "test", folder), None, None, None)
+            if late is None:
+                raise InputError("test should be a path or a DataFrame, not None")
+            give_late_predictions(self._workspace, study, trial, late, given, Reporter())
 
     def compare(self, study: str, a: TrialName, b: TrialName) -> dict[str, Any]:
         """Trial A minus trial B: `delta`, its 95 % interval from `low` to `high`, a `verdict`, and more."""
@@ -231,7 +260,7 @@ class Lab:
     def submit(
         self,
         study: str,
-        trials: Sequence[TrialName] | TrialName = (),
+        trials: Trials = (),
         *,
         blend: Method | None = None,
         across: bool = False,
@@ -265,7 +294,7 @@ class Lab:
     def ship(
         self,
         study: str,
-        trials: Sequence[TrialName] | TrialName = (),
+        trials: Trials = (),
         *,
         out: PathLike,
         blend: Method | None = None,

@@ -11,8 +11,9 @@ Record = Mapping[str, Any]
 
 
 def flatten(record: Record) -> dict[str, Any]:
-    """The record, with its recipe's parameters as columns of their own."""
-    return {key: value for key, value in record.items() if key != "params"} | dict(record.get("params", {}))
+    """The record, with its recipe's parameters as columns of their own. A script's may be called `score` too."""
+    params = {f"params.{key}" if key in record else key: value for key, value in record.get("params", {}).items()}
+    return {key: value for key, value in record.items() if key != "params"} | params
 
 
 def _cell(value: object) -> object:

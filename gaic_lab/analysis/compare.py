@@ -37,7 +37,8 @@ class Comparison:
     @property
     def recipes(self) -> dict[str, list[Any]]:
         """The settings that differ, with A's value and B's."""
-        found = differences([self.a.params, self.b.params]) if self.a.has_recipe and self.b.has_recipe else {}
+        are_alike = (self.a.has_recipe and self.b.has_recipe) or self.a.origin == self.b.origin == "track"
+        found = differences([self.a.params, self.b.params]) if are_alike else {}
         if self.a.teacher and self.b.teacher:
             found |= {f"teacher.{key}": both for key, both in differences([self.a.teacher, self.b.teacher]).items()}
         for part in self.other_versions:

@@ -1,7 +1,7 @@
 """Each trick's effect, over every fold that a study has run."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from gaic_lab.analysis.intervals import lack_of_rows
@@ -30,8 +30,19 @@ class Effects:
 
 
 def effects(workspace: Workspace, board: Leaderboard) -> Effects:
-    """Estimate the effect of each trick that the board's trials name."""
-    ran = [trial for trial in board.trials if trial.has_recipe and trial.scores and trial.state != "failed"]
+    """Estimate the effect of each trick that the board's trials name, and of each on/off setting of tracked scripts.
+
+    The two are fitted apart, since a script's `fgm` need not be ours.
+    """
+    ran = [trial for trial in board.trials if trial.scores and trial.state != "failed"]
+    ours = _effects_among(workspace, board, [trial for trial in ran if trial.has_recipe])
+    theirs = _effects_among(workspace, board, [trial for trial in ran if trial.origin == "track"])
+    taken = {effect.trick for effect in ours.tricks}
+    tracked = [replace(one, trick=f"{one.trick} (tracked)") if one.trick in taken else one for one in theirs.tricks]
+    return Effects(board.metric, ours.tricks + tracked, list(dict.fromkeys(ours.cautions + theirs.cautions)))
+
+
+def _effects_among(workspace: Workspace, board: Leaderboard, ran: list[Trial]) -> Effects:
     trials = in_detail(workspace, ran)
     if not trials:
         return Effects(board.metric, [], [])
@@ -58,6 +69,8 @@ def effects(workspace: Workspace, board: Leaderboard) -> Effects:
 
 def _with_versions(trial: Trial, mixed: list[str]) -> Params:
     """The recipe, with each version of a trick as a trick of its own, and other versions as settings."""
+    if trial.origin == "track":
+        return {_tracked_key(key, value): value for key, value in trial.params.items()}
     params = {key: value for key, value in trial.params.items() if not key.endswith(".file")}
     for part in mixed:
         switches = [key for key in (f"{part}.enabled", f"pretrain.{part}.enabled") if params.pop(key, False)]
@@ -66,6 +79,11 @@ def _with_versions(trial: Trial, mixed: list[str]) -> Params:
         if part in trial.full_version and not switches:
             params[f"version of {part}"] = trial.full_version[part]
     return params
+
+
+def _tracked_key(key: str, value: object) -> str:
+    """A script's setting under a name that is a trick's switch if, and only if, it is true or false."""
+    return f"tricks.{key.removesuffix('.enabled')}.enabled" if isinstance(value, bool) else f"{key}.value"
 
 
 def _observe(
@@ -77,6 +95,7 @@ def _observe(
         predictions = OutOfFold.load(workspace.artifacts, trial, split)
         scores, influences = predictions.measure(metric, predictions.folds)
         own = {part: version for part, version in trial.version.items() if not is_released(part)}
+        own |= {"git": trial.software.get("git", "")} if trial.is_external else {}
         recipe = digest(in_effect(trial.params), trial.teacher and in_effect(trial.teacher), own)
         for result in trial.fold_results:
             if seen.isdisjoint(names := {result.job, (recipe, result.fold, result.seed)}):

@@ -10,6 +10,7 @@ from gaic_lab.arrays import Floats, Ints
 from gaic_lab.data.result import Result
 from gaic_lab.data.split import Split
 from gaic_lab.errors import InputError
+from gaic_lab.hashing import digest
 from gaic_lab.store.artifacts import Artifacts, LostArtifactError
 from gaic_lab.store.tables import FoldResult, Trial
 from gaic_lab.store.workspace import Workspace
@@ -117,3 +118,16 @@ def mean_prediction(artifacts: Artifacts, task: Task, jobs: list[str]) -> Floats
 def test_predictions(artifacts: Artifacts, task: Task, trial: Trial) -> Floats:
     """A trial's predictions for its own test file. `trial` is loaded in detail."""
     return mean_prediction(artifacts, task, [result.job for result in trial.fold_results])
+
+
+def late_key(trial: Trial, test_key: str) -> str:
+    """The key of the predictions that an external trial has been given for a late test file."""
+    return digest(trial.identity, "late", test_key)
+
+
+def given_predictions(artifacts: Artifacts, task: Task, trial: Trial, test_key: str) -> Floats | None:
+    """An external trial's predictions for the test file with this key, if it has any. It is loaded in detail."""
+    if (key := late_key(trial, test_key)) in trial.jobs:
+        return mean_prediction(artifacts, task, [key])
+    is_own = test_key == trial.data.test_key and all(artifacts.is_whole("test", one.job) for one in trial.fold_results)
+    return test_predictions(artifacts, task, trial) if is_own else None

@@ -16,9 +16,8 @@ from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.pictures import Picture
 
 
-def out_of_fold_columns(workspace: Workspace, trial: Trial) -> dict[str, list[Any]]:
+def out_of_fold_columns(predictions: OutOfFold) -> dict[str, list[Any]]:
     """Every row of the train and dev files in order, counted from 0. What a row lacks is None."""
-    predictions = OutOfFold.load(workspace.artifacts, trial)
     split, known = predictions.split, predictions.known
     labelled = np.flatnonzero(split.has_label)
 

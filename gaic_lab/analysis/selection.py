@@ -9,7 +9,7 @@ from typing import get_args
 import numpy as np
 
 from gaic_lab.analysis.blend import Blend, Method, fit_blend
-from gaic_lab.analysis.predictions import OutOfFold
+from gaic_lab.analysis.predictions import OutOfFold, given_predictions
 from gaic_lab.analysis.scoring import fold_scores
 from gaic_lab.analysis.sense import are_constant, doubt_about_import, shift
 from gaic_lab.arrays import Floats, Ints
@@ -74,12 +74,13 @@ def choose(
     named: Sequence[Trial],
     method: Method | None,
     *,
-    late: bool = False,
+    late: str | None = None,
     references: bool = False,
     obstacle: Callable[[Trial], str | None] = lambda trial: None,
 ) -> Selection:
     """The best of the `named` trials, or of the whole board; given a `method`, their blend.
 
+    `late` is the key of the test file that stored models are to score, if not the study's own; or empty, if none is.
     With `references`, the best of the board may be a reference. A blend of the board leaves out each trial for which
     `obstacle` gives a reason.
     """
@@ -100,7 +101,10 @@ def choose(
     pool.sort(key=lambda trial: -metric.sign * (trial.score(metric, folds) or 0))
     candidates = []
     for trial in in_detail(workspace, pool) if method else (in_detail(workspace, [one])[0] for one in pool):
-        doubt = doubt_about_import(workspace, board, trial) if trial.origin == "import" else None
+        lack = _lacks_predictions(workspace, trial, late) if trial.is_external else None
+        if lack and named:
+            raise InputError(f"trial {board.name_of(trial)} cannot be used: {lack}")
+        doubt = lack or (doubt_about_import(workspace, board, trial) if trial.is_external else None)
         if doubt and named:
             warnings.append(f"Trial {board.name_of(trial)} may score worse than it seems: {doubt}.")
         if not named and (reason := doubt or (obstacle(trial) if method else None)):
@@ -189,17 +193,27 @@ def require_test(study: Study) -> None:
 
 def can_submit(board: Leaderboard) -> bool:
     """Whether the study has a test file, and a trial or a reference with predictions for it."""
-    return board.study.format_key is not None and any(not _unfit(trial, board.study, False) for trial in board.trials)
+    return board.study.format_key is not None and any(not _unfit(trial, board.study, None) for trial in board.trials)
 
 
-def _unfit(trial: Trial, study: Study, late: bool) -> str | None:
+def _lacks_predictions(workspace: Workspace, trial: Trial, late: str | None) -> str | None:
+    """Why an external trial cannot answer the study's test file, or the `late` one; None if it can."""
+    wanted = trial.data.test_key if late is None else late
+    if not wanted or given_predictions(workspace.artifacts, trial.study.task, trial, wanted) is not None:
+        return None
+    if late is None:
+        return "its script gave no test predictions for some fold"
+    command = f"gaic-lab study import {trial.study.name} --trial {trial.name} --late FILE --test PREDICTIONS"
+    return f"it has no models to score a new file with, and no predictions for this one (`{command}`)"
+
+
+def _unfit(trial: Trial, study: Study, late: str | None) -> str | None:
     """Why the trial cannot be submitted for the study, or None if it can."""
     if trial.data.split_key != study.data.split_key:
         return f"ran on different data or folds than the study {study.name!r} has now"
     if not trial.is_whole:
-        return f"is {trial.state}, so it lacks folds; `gaic-lab study try --from {trial.name}` runs them all"
-    if late:
-        return "was imported, so it has no models to score a new file with" if trial.origin == "import" else None
-    if trial.data.test_key != study.data.test_key:
+        advice = f"; `gaic-lab study try --from {trial.name}` runs them all" * trial.has_recipe
+        return f"is {trial.state}, so it lacks folds{advice}"
+    if late is None and trial.data.test_key != study.data.test_key:
         return "ran with another test file; score this one with `submit --test FILE`"
     return None

@@ -4,7 +4,7 @@ from statistics import fmean
 
 import numpy as np
 
-from gaic_lab.analysis.predictions import OutOfFold, test_predictions
+from gaic_lab.analysis.predictions import OutOfFold, given_predictions, test_predictions
 from gaic_lab.arrays import Floats
 from gaic_lab.store.queries import Leaderboard, in_detail
 from gaic_lab.store.tables import Trial
@@ -41,16 +41,17 @@ def shift(task: Task, out_of_fold: Floats, test: Floats) -> str | None:
 
 
 def doubt_about_import(workspace: Workspace, board: Leaderboard, trial: Trial) -> str | None:
-    """Why an imported trial's score may not hold for its test predictions, or None. `trial` is loaded in detail.
+    """Why an external trial's score may not hold for its test predictions, or None. `trial` is loaded in detail.
 
     gaic-lab did not see it trained, so it is set beside the best trial that gaic-lab did see.
     """
     artifacts, theirs = workspace.artifacts, OutOfFold.load(workspace.artifacts, trial)
     task, metric = theirs.split.task, theirs.split.task.metrics[0]
-    test = test_predictions(artifacts, task, trial)
+    given = given_predictions(artifacts, task, trial, trial.data.test_key)
+    test = np.empty(0) if given is None else given
     if are_constant(test):
         return "its test predictions are constant"
-    own = [one for one in board.trials if one.is_whole and one.origin != "import" and one.data_key == trial.data_key]
+    own = [one for one in board.trials if one.is_whole and not one.is_external and one.data_key == trial.data_key]
     best = max(own, key=lambda one: one.score(metric) or 0, default=None)
     score, usual = trial.score(metric) or 0, (best and best.score(metric)) or 0.5
     if 1 - score < _TOO_GOOD * (1 - usual):

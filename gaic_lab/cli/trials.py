@@ -8,10 +8,13 @@ from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
 from gaic_lab.cli.parameters import (
+    AsBlend,
+    BlendMethod,
     Changes,
     Csv,
     Force,
     Json,
+    Members,
     StudyName,
     TrialName,
     TrialNumber,
@@ -145,7 +148,11 @@ def unpin(study: StudyName, trial: TrialNumber) -> None:
 def export(
     options: "Options",
     study: StudyName,
-    trial: TrialName = None,
+    trials: Members = None,
+    blend: AsBlend = False,
+    method: BlendMethod = None,
+    folds: Annotated[Path | None, Option(help="A CSV of the labelled rows and their folds; it needs no run.")] = None,
+    test_predictions: Annotated[Path | None, Option(help="A CSV of the test rows' predictions.")] = None,
     oof: Annotated[Path | None, Option(help="A CSV of row, fold, label and predictions.")] = None,
     recipe: Annotated[Path | None, Option(help="A study file that reproduces the trial.")] = None,
     model: Annotated[Path | None, Option(help="A folder for transformers, with one fold's model.")] = None,
@@ -153,23 +160,39 @@ def export(
     pretrained: Annotated[Path | None, Option(help="A folder for transformers, with the MLM model.")] = None,
     force: Force = False,
 ) -> None:
-    """Write out a trial's out-of-fold predictions, recipe or model."""
+    """Write out the folds, a trial's or a blend's predictions, or a trial's recipe or model."""
     from gaic_lab.lab.export import export_trial
 
-    wanted = {"oof": oof, "recipe": recipe, "model": model, "pretrained": pretrained}
-    for path in export_trial(workspace(), study, trial, options, fold=fold, force=force, **wanted):
+    names, method = trial_names(trials, blends=bool(blend or method)), method or ("hill" if blend else None)
+    wanted = {
+        "folds": folds,
+        "test": test_predictions,
+        "oof": oof,
+        "recipe": recipe,
+        "model": model,
+        "pretrained": pretrained,
+    }
+    for path in export_trial(workspace(), study, names, options, blend=method, fold=fold, force=force, **wanted):
         say(f"Wrote {path}.")
 
 
 def import_predictions(
     study: StudyName,
-    oof: Annotated[Path, Option(help="Out-of-fold predictions, as `study export --oof` writes them.")],
+    oof: Annotated[Path | None, Option(help="Out-of-fold predictions, as `study export --oof` writes them.")] = None,
     test: Annotated[Path | None, Option(help="Test predictions, in the form of a submission.")] = None,
     note: Annotated[str, Option(help="To keep with the trial.")] = "",
+    trial: Annotated[str | None, Option(metavar="N", help="With --late: an imported or tracked trial.")] = None,
+    late: Annotated[Path | None, Option(help="The late test file that --test answers, for that trial.")] = None,
 ) -> None:
-    """Take in a teammate's predictions as a trial, to compare and blend."""
+    """Take in predictions as a trial, to compare and blend; or give such a trial those for a late test file."""
     from gaic_lab.cli.progress import reporter
-    from gaic_lab.lab.imports import import_trial
+    from gaic_lab.lab.imports import give_late_predictions, import_trial
+    from gaic_lab.lab.submit import late_file
 
-    trial = import_trial(workspace(), study, oof, test, reporter(to_stderr=False), note)
-    say(f"Imported as trial {trial.name}: {trial.study.metric.label} {trial.score(trial.study.metric):.5f}.")
+    if trial and test and not oof and (file := late_file(late, None, None, None)):
+        found = give_late_predictions(workspace(), study, trial, file, test, reporter(to_stderr=False))
+        return say(f"Trial {found.name} has predictions for {late}, which `submit --test {late}` now uses.")
+    if not oof or trial or late:
+        raise InputError("give --oof for a new trial, or --trial, --late and --test for a late test file")
+    found = import_trial(workspace(), study, oof, test, reporter(to_stderr=False), note)
+    return say(f"Imported as trial {found.name}: {found.study.metric.label} {found.score(found.study.metric):.5f}.")

@@ -19,6 +19,7 @@ from gaic_lab.store.queries import (
 )
 from gaic_lab.store.sources import trick_sources
 from gaic_lab.store.tables import Submission, Trial
+from gaic_lab.store.tracked import has_lost_its_script, read_curves
 from gaic_lab.store.workspace import Workspace
 
 __all__ = [
@@ -29,10 +30,12 @@ __all__ = [
     "describe_trial",
     "find_study",
     "find_trial",
+    "has_lost_its_script",
     "in_detail",
     "last_change",
     "leaderboard",
     "made_of",
+    "read_curves",
     "read_live",
     "record_public_score",
     "studies",
@@ -57,7 +60,9 @@ def describe_trial(workspace: Workspace, trial: Trial) -> dict[str, Any]:
     """All that is stored about a trial, the source of the user's tricks included."""
     from gaic_lab.analysis.predictions import scores_by_epoch
 
-    facts: dict[str, Any] = trial_detail(trial) | {"sources": trick_sources(workspace, trial)}
+    facts: dict[str, Any] = (
+        trial_detail(trial) | {"curves": read_curves(workspace, trial)} | {"sources": trick_sources(workspace, trial)}
+    )
     for fold, scores in zip(facts["folds"], scores_by_epoch(workspace, trial, trial.study.metric), strict=True):
         fold |= {"score": scores[-1] if scores else None, "scores": scores}
     return facts

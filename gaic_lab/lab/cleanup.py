@@ -27,6 +27,8 @@ def drop_trial(workspace: Workspace, study: str, trial: int | str) -> None:
     found = find_trial(workspace, study, str(trial))  # So that None is no name for the best.
     if found.pinned:
         raise InputError(f"trial {found.name} is pinned; `gaic-lab study unpin` it first")
+    if found.is_external and found.state == "running":
+        raise InputError(f"trial {found.name} is running; stop its script first")
     _refuse_if_built_on(workspace, [found])
     if found.is_reference and found.origin != "trees":
         raise InputError(f"the {found.name} reference is part of every run, so it cannot be dropped")
@@ -38,5 +40,5 @@ def _refuse_if_built_on(workspace: Workspace, leaving: list[Trial]) -> None:
     """Refuse to delete a trial that another has as its `model.base`, since that one could then not train again."""
     names, ids = {trial.full_name for trial in leaving}, {trial.id for trial in leaving}
     for trial in load_trials(workspace):
-        if trial.id not in ids and (base := trial.params.get("model.base")) in names:
+        if trial.id not in ids and trial.has_recipe and (base := trial.params.get("model.base")) in names:
             raise InputError(f"trial {trial.full_name} starts from {base}; drop that trial or delete its study first")

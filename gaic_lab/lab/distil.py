@@ -116,12 +116,12 @@ def _teachers_by_fold(
     """Each fold's teachers, under weights that were fitted without that fold's labels."""
     for warning in blend.warnings:
         reporter.warn(warning)
-    if imported := ", ".join(trial.name for trial, _ in blend.members if trial.origin == "import"):
+    if imported := ", ".join(trial.name for trial, _ in blend.members if trial.is_external):
         reporter.warn(
-            f"Trial {imported} was imported, and its test predictions come from models that saw every fold. So only "
+            f"Trial {imported} was trained elsewhere, and its test predictions may come from models that saw every fold. So only "
             "the student's refit learns from it (`ship --refit`), and the student's score does not count on it."
         )
-    own = [trial for trial in blend.candidates if trial.origin != "import"]
+    own = [trial for trial in blend.candidates if not trial.is_external]
     if not own:
         return {}
     if len(own) < len(blend.candidates):

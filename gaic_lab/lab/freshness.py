@@ -46,13 +46,14 @@ class StudyNow:
         if self._on_disk.heading.name == self._then.heading.name:
             self.file = self._on_disk
 
-    def require(self, inputs: Collection[Input], reporter: Reporter) -> None:
+    def require(self, inputs: Collection[Input], reporter: Reporter, *, mentions_edits: bool = True) -> None:
         """Refuse to go on if the folds, the metric or one of these inputs has changed. Mention other edits."""
         study, now, then = self._study, self._on_disk, self._then
         command = f"`gaic-lab study run {study.file}`"
         if change := self.change(inputs):
             raise InputError(f"{change} has changed since the study {study.name!r} ran; run {command} first")
-        if any(getattr(now, part) != getattr(then, part) for part in ("heading", "space", "teacher", "start", "trees")):
+        parts = ("heading", "space", "teacher", "start", "trees") if mentions_edits else ()
+        if any(getattr(now, part) != getattr(then, part) for part in parts):
             reporter.warn(
                 f"{study.file} has been edited since it ran. This goes by its trials so far; {command} adds more."
             )

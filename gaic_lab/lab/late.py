@@ -6,11 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import cast
 
-from gaic_lab.analysis.predictions import mean_prediction
+from gaic_lab.analysis.predictions import given_predictions, mean_prediction
 from gaic_lab.arrays import Floats
+from gaic_lab.data.dataset import test_key
 from gaic_lab.data.pairs import Pairs
-from gaic_lab.data.study_files import LateFile, StudyReader
-from gaic_lab.data.submission_format import SubmissionFormat, plain_format
 from gaic_lab.data.text_loss import MOST, NOTABLE_PAIRS, TextLoss
 from gaic_lab.data.texts import Texts
 from gaic_lab.errors import InputError
@@ -22,50 +21,33 @@ from gaic_lab.hashing import digest
 from gaic_lab.inference.stored_model import read_description
 from gaic_lab.jobs.job import Job
 from gaic_lab.jobs.score import ScoreJob
-from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.lab.inputs import stored_outline
 from gaic_lab.lab.models import NeededModels
 from gaic_lab.model.device import usable_precision
 from gaic_lab.runtime.corpus import Corpus
-from gaic_lab.spec.settings import Precision, ReadingSettings, Tokenising
+from gaic_lab.spec.settings import Precision, Tokenising
 from gaic_lab.store.edits import disown
-from gaic_lab.store.tables import Study, Trial
+from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
-
-
-def read_late(workspace: Workspace, study: Study, late: LateFile, reporter: Reporter) -> tuple[Pairs, SubmissionFormat]:
-    """The file's pairs, read as the study's own were, and the format of their submission."""
-    now = StudyNow(workspace, study)
-    now.require(["train"], reporter)
-    given = {"test_header": late.header, "encoding": late.encoding}
-    reading = ReadingSettings.parse({name: value for name, value in given.items() if value is not None}, "data")
-    # What the study says about its own test file's header says nothing about another file.
-    is_own = late.path.resolve() == (now.file.folder / (now.file.data.test or "")).resolve()
-    settings = ({} if is_own else {"test_header": None}) | reading.model_dump(exclude_unset=True)
-    data = now.file.data.model_copy(update=settings)
-    reader, task = StudyReader(data, now.file.folder, now.file.search.metric), study.task
-    if late.sample:
-        test, layout = reader.test(late.path, now.train_sample, task, study.metric, reader.sample(late.sample, task))
-    elif change := now.changed_input("sample_submission"):
-        raise InputError(f"{change} has changed since the study ran; name this file's sample with --sample-submission")
-    else:
-        usual = now.submission_format if study.format_key else None
-        binds = usual is not None and data.sample_submission is not None
-        test = reader.unlabelled(late.path, now.train_sample, None, len(usual.ids) if usual and binds else 0)
-        alike = usual.for_late_file(test) if usual and (binds or usual.ids) else None
-        if binds and alike is None:
-            fault = "the study's sample submission has ids, but this file has none; give --sample-submission"
-            raise InputError(f"{late.path}: {fault}")
-        layout = alike or plain_format(test, task, study.metric)
-    reporter.say(f"Read {late.path.name}: {test.describe()}.")
-    return test, layout
 
 
 def score_late(
     workspace: Workspace, trials: list[Trial], path: Path, test: Pairs, options: Options, *, refit: bool = False
 ) -> list[Floats]:
     """Each trial's predictions for the pairs of the file at `path`: the mean of its folds' models, or of its refits."""
-    needed, texts = NeededModels(workspace, refit=refit), Texts.gather([], test)
+    task = trials[0].study.task
+    given = {
+        one.id: given_predictions(workspace.artifacts, task, one, test_key(test)) for one in trials if one.is_external
+    }
+    own = [trial for trial in trials if not trial.is_external]
+    scored = iter(_score_own(workspace, own, path, Texts.gather([], test), options, refit) if own else ())
+    return [next(scored) if (found := given.get(trial.id)) is None else found for trial in trials]
+
+
+def _score_own(
+    workspace: Workspace, trials: list[Trial], path: Path, texts: Texts, options: Options, refit: bool
+) -> list[Floats]:
+    needed = NeededModels(workspace, refit=refit)
     models = {trial.id: [result.job for result in trial.fold_results] for trial in trials}
     for trial in trials:
         if refit and trial.has_recipe:

@@ -71,8 +71,8 @@ class NeededModels:
 
     def _refit_jobs(self, trial: Trial) -> list[Job]:
         with faults_in(f"trial {trial.full_name} cannot be refitted"):
-            if trial.origin == "import":
-                raise InputError("it was imported")
+            if trial.is_external:
+                raise InputError("it was imported, or trained by its own script")
             jobs = self._planner(trial).refit(trial, stored_outline(self._workspace, trial.study).data)
         self._examples += [job for job in jobs if isinstance(job, TrainingJob)]
         return jobs

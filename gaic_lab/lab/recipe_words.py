@@ -34,6 +34,8 @@ class RecipeWords:
         return parts and f"The trials ran different versions of {parts}; `@` says which."
 
     def __call__(self, trial: Trial) -> list[str]:
+        if trial.origin == "track":
+            return [f"{key}={show_value(value)}" for key, value in trial.params.items()] or ["your own script"]
         if not trial.has_recipe:
             return [_WITHOUT_RECIPE[trial.origin]]
         words = [version_label(part, trial.full_version[part]) for part in self._parts if part in trial.full_version]

@@ -46,8 +46,8 @@ class TrialRequest:
     def repeating(cls, workspace: Workspace, study: Study, trial: Trial, note: str) -> "TrialRequest":
         """A request for the same trial in `study`, which need not be the study that it belongs to."""
         if not trial.has_recipe:
-            kind = "imported" if trial.origin == "import" else "a reference"
-            raise InputError(f"trial {trial.name} is {kind}: no recipe")
+            kind = "was not trained by gaic-lab" if trial.is_external else "is a reference"
+            raise InputError(f"trial {trial.name} {kind}: no recipe")
         folders = workspace.folder_of(trial.study), workspace.folder_of(study)
         teacher = moved(trial.teacher, *folders) if trial.teacher else study.teacher
         return cls(trial, moved(trial.params, *folders), teacher, trial.seeds, trick_sources(workspace, trial), note)

@@ -131,8 +131,8 @@ def _of_fold(trials: list[Trial], members: list[Member], fold: int) -> list[Memb
 
 def _why_not(trial: Trial) -> str:
     """Why a trial that has no recipe cannot ship."""
-    if trial.origin == "import":
-        return f"trial {trial.name} was imported without a model"
+    if trial.is_external:
+        return f"trial {trial.name} was {'imported' if trial.origin == 'import' else 'tracked'} without a model"
     if trial.origin == "trees":
         return "the trees take their features, such as the graph's, from all of the study's pairs"
     return f"the {trial.name} reference is fitted anew for each file"
@@ -154,7 +154,7 @@ def _shippable(
     neural = replace(board, trials=[trial for trial in board.trials if trial.has_recipe])
     if not named and not neural.complete:
         raise InputError(f"the study {board.study.name!r} has no complete neural trial to ship. {way_out}")
-    selection = choose(workspace, neural, named, method, late=True, obstacle=needed.obstacle)
+    selection = choose(workspace, neural, named, method, late="", obstacle=needed.obstacle)
     for warning in selection.warnings:
         reporter.warn(warning)
     if not named:

@@ -13,6 +13,7 @@ from gaic_lab.analysis.predictions import test_predictions
 from gaic_lab.analysis.selection import Selection, choose, require_test
 from gaic_lab.analysis.submission_log import is_refit, made_of, submission_record
 from gaic_lab.arrays import Floats
+from gaic_lab.data.dataset import test_key
 from gaic_lab.data.study_files import LateFile
 from gaic_lab.data.submission_file import form_for, places, submission_files
 from gaic_lab.data.submission_format import SubmissionFormat
@@ -23,6 +24,7 @@ from gaic_lab.hashing import digest
 from gaic_lab.lab.browse import TrialName
 from gaic_lab.lab.freshness import EVERY_INPUT, SUBMITTED_INPUTS, StudyNow
 from gaic_lab.lab.inputs import check_sample
+from gaic_lab.lab.late_file import read_late
 from gaic_lab.store.outputs import Outputs
 from gaic_lab.store.queries import Leaderboard, find_trial, leaderboard
 from gaic_lab.store.tables import Submission
@@ -113,18 +115,20 @@ def submit(
     from gaic_lab.lab.refit import refit_predictions
 
     if late:
-        pairs, layout = scoring.read_late(workspace, board.study, late, reporter)
+        pairs, layout = read_late(workspace, board.study, late, reporter)
     else:
         StudyNow(workspace, board.study).require(EVERY_INPUT, reporter)
         require_test(board.study)
     obstacle = NeededModels(workspace, refit=refit).obstacle
-    selection = choose(workspace, board, named, blend, late=late is not None, obstacle=obstacle)
+    selection = choose(workspace, board, named, blend, late=test_key(pairs) if late else None, obstacle=obstacle)
     layout = layout if late else workspace.artifacts.submission_format(board.study.format_key or "")
     if out:  # A refusal should come before the work.
         form_for(out, layout.form)
         for path in places(out, zipped):
             outputs.check(path)
     members = [trial for trial, _ in selection.members]
+    if refit and (reason := next(filter(None, map(obstacle, members)), None)):
+        raise InputError(reason)
     if late:
         predictions = scoring.score_late(workspace, members, late.path, pairs, options, refit=refit)
     else:

@@ -94,7 +94,7 @@ def frozen(trial: Trial, space: Space, metric: Metric) -> FrozenTrial:
     """A finished trial as Optuna sees it. TPE ranks the pruned by how far they came, so a failure ranks last."""
     from optuna.trial import TrialState, create_trial
 
-    given = dict.fromkeys(space.switches, False) | trial.params
+    given = dict.fromkeys(space.switches, False) | trial.params if trial.has_recipe else {}
     params = {key: given[key] for key, dimension in space.dimensions.items() if given.get(key) in dimension}
     scores = trial.fold_scores(metric) if trial.state != "failed" else []
     return create_trial(

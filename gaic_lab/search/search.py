@@ -108,8 +108,8 @@ class Search:
         resumed = list(open_references(self._file, self._planner, self._recorder, current))
         opened, counted = {running.trial.id for running in resumed}, self._take_up_shortened(current)
         counted |= {trial.id for trial in current if trial.origin in wanted_references(self._file, study.metric)}
-        for trial in (trial for trial in stored if trial.id not in opened):
-            if trial.data_key != study.data_key or trial.origin == "import":
+        for trial in (trial for trial in stored if trial.id not in opened and not trial.is_external):
+            if trial.data_key != study.data_key:
                 goes_on = False
             elif trial.state == "running" or trial.retry:
                 goes_on = trial.id in counted

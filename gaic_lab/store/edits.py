@@ -62,7 +62,8 @@ def _find_submission(workspace: Workspace, name: str) -> Submission:
 def delete_study(workspace: Workspace, study: Study) -> None:
     """Delete a study with its trials and its log of submissions. Its artifacts stay until `gc`."""
     with workspace.session() as session:
-        jobs = session.scalars(select(Trial.jobs).filter_by(study_id=study.id))
+        owned = session.execute(select(Trial.jobs, Trial.identity).filter_by(study_id=study.id))
+        jobs = [[*keys, identity] for keys, identity in owned]
         disown(session, [*chain.from_iterable(jobs), *filter(None, [study.format_key])])
         session.execute(delete(Study).filter_by(id=study.id))
 
@@ -70,7 +71,7 @@ def delete_study(workspace: Workspace, study: Study) -> None:
 def delete_trial(workspace: Workspace, trial: Trial) -> None:
     """Delete a trial, which is loaded in detail. Its artifacts stay until `gc`."""
     with workspace.session() as session:
-        disown(session, trial.jobs)
+        disown(session, [*trial.jobs, trial.identity])
         session.execute(delete(Trial).filter_by(id=trial.id))
 
 

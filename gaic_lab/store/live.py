@@ -61,9 +61,26 @@ def post_live(workspace: Workspace, study: Study, live: Live | None) -> None:
     post(_study_path(workspace, study), live and {"at": time.time(), **asdict(live)})
 
 
+def post_tracked(workspace: Workspace, study: Study, name: str, job: LiveJob | None) -> None:
+    """Publish the progress of a script that tracks a trial of the study, or None when it has ended."""
+    path = _study_path(workspace, study).with_name(f"script-{study.id}-{name}.json")
+    if job:
+        post(path, {"at": time.time(), **asdict(job)})
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _recent(path: Path) -> dict[str, Any] | None:
+    facts = peek(path)
+    return facts if facts and time.time() - facts.pop("at") <= _STALE_SECONDS else None
+
+
 def read_live(workspace: Workspace, study: Study) -> Live | None:
-    """A study's progress, or None if it is not running."""
-    facts = peek(_study_path(workspace, study))
-    if not facts or time.time() - facts.pop("at") > _STALE_SECONDS:
+    """The progress of a study's run and of its tracked scripts, or None if neither is going on."""
+    path = _study_path(workspace, study)
+    facts, scripts = _recent(path), list(filter(None, map(_recent, path.parent.glob(f"script-{study.id}-*.json"))))
+    if not (facts or scripts):
         return None
-    return Live(**facts | {"jobs": [LiveJob(**job) for job in facts["jobs"]]})
+    facts = facts or asdict(Live(0, 0, None, []))
+    jobs = [LiveJob(**job) for job in (*facts["jobs"], *scripts)]
+    return Live(**facts | {"jobs": jobs, "total": facts["total"] + len(scripts)})

@@ -12,6 +12,7 @@ from sqlalchemy.orm.attributes import set_committed_value
 
 from gaic_lab.errors import InputError, suggest
 from gaic_lab.store.tables import REFERENCES, DataVersion, Study, Submission, Trial
+from gaic_lab.store.tracked import fail_killed
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.metrics import AUC, Metric
 
@@ -66,7 +67,7 @@ def load_trials(workspace: Workspace, *conditions: ColumnElement[bool], detail: 
         for trial in trials:
             set_committed_value(trial, "study", study_by_id[trial.study_id])
             set_committed_value(trial, "data", data_by_key[trial.data_key])
-        return trials
+    return load_trials(workspace, *conditions, detail=detail) if fail_killed(workspace, trials) else trials
 
 
 def in_detail(workspace: Workspace, trials: Sequence[Trial]) -> list[Trial]:
@@ -157,7 +158,7 @@ def leaderboard(workspace: Workspace, name: str | None = None, *, across: bool =
     trials = load_trials(workspace, on_same_folds(study), reference, *([] if across else [own]))
     with workspace.session() as session:
         earlier = session.scalar(select(func.count()).where(own, ~on_same_folds(study), Trial.number >= 0))
-    folds = common_folds([trial for trial in trials if trial.is_whole and trial.origin != "import"], study.folds)
+    folds = common_folds([trial for trial in trials if trial.is_whole and not trial.is_external], study.folds)
     kept = [trial for trial in trials if not trial.is_whole or trial.folds == folds or {*folds} <= {*trial.folds}]
     for trial in kept:
         if trial.folds != folds[: len(trial.folds)]:

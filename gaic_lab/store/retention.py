@@ -77,6 +77,7 @@ def collect_garbage(workspace: Workspace, *, delete: bool, unknown: bool = False
             "weights": kept_weights(workspace),
             "checkpoints": {key for t in trials if t.state == "running" or t.retry for key in t.jobs},
             "results": {key for trial in trials for key in trial.jobs},
+            "curves": {trial.identity for trial in trials},
             "data": {trial.data_key for trial in trials} | {study.data_key for study in known},
             "forms": {study.format_key or "" for study in known},
             "corpora": set(),

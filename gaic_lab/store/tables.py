@@ -27,11 +27,13 @@ Origin = Literal[
     "confirm",
     "distil",
     "import",
+    "track",
+    "merge",
     "lexical",
     "constant",
     "trees",
 ]
-Role = Literal["pretraining", "fold", "teacher"]
+Role = Literal["pretraining", "fold", "teacher", "late"]
 REFERENCES = {"lexical": -1, "constant": -2, "trees": -3}
 """The trial number of each of a study's references, by its name, which is also its origin."""
 
@@ -103,7 +105,7 @@ class Study(TableBase):
 
 
 class Trial(TableBase):
-    """One recipe's run over the folds, a reference, or an import."""
+    """One recipe's run over the folds, a reference, an import, or a user's own script."""
 
     __tablename__ = "lab_trials"
     __table_args__ = (UniqueConstraint("study_id", "number", "data_key"), {"sqlite_autoincrement": True})
@@ -163,8 +165,13 @@ class Trial(TableBase):
 
     @property
     def has_recipe(self) -> bool:
-        """Whether gaic-lab trained it from a recipe, unlike a reference or an import."""
-        return not self.is_reference and self.origin != "import"
+        """Whether gaic-lab trained it from a recipe, unlike a reference or an external trial."""
+        return not self.is_reference and not self.is_external
+
+    @property
+    def is_external(self) -> bool:
+        """Whether only its predictions are known, since it was imported or its own script trained it."""
+        return self.origin in ("import", "track")
 
     @property
     def is_reference(self) -> bool:

@@ -21,7 +21,10 @@ class LivePanel(Card):
         if standings is None:
             return self.show(None)
         study = standings.study
-        unfinished = sum(row.trial.study_id == study.id for row in standings.by_state.get("running", []))
+        unfinished = sum(
+            row.trial.study_id == study.id and not row.trial.is_external
+            for row in standings.by_state.get("running", [])
+        )
         paused = bool(unfinished) and study.id not in live
         self.set_class(paused, "-paused")
         if paused:

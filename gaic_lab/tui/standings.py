@@ -94,13 +94,16 @@ class View:
 
 
 def state_of(trial: Trial, live: Mapping[int, Live]) -> str:
-    return "paused" if trial.state == "running" and trial.study_id not in live else trial.state
+    return (
+        "paused" if trial.state == "running" and not trial.is_external and trial.study_id not in live else trial.state
+    )
 
 
 def read(workspace: Workspace, name: str | None, across: bool, last: Snapshot) -> Snapshot:
     """The database is opened only if it has changed since `last`, so that watching does not hold up a run."""
     change = browse.last_change(workspace)
-    if last.stamp != (change, name, across):
+    running = last.standings.by_state.get("running", []) if last.standings else []
+    if last.stamp != (change, name, across) or any(browse.has_lost_its_script(workspace, row.trial) for row in running):
         studies, standings = browse.studies(workspace), None
         if studies:
             board = browse.leaderboard(workspace, name, across=across)

@@ -1,0 +1,72 @@
+"""A study's rows and folds, for a model that is trained elsewhere."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gaic_lab.data.fold_rows import deal_rows
+from gaic_lab.data.folds import NEVER_VALIDATED
+from gaic_lab.execution.options import Reporter
+from gaic_lab.lab.freshness import EVERY_INPUT, StudyNow
+from gaic_lab.lab.inputs import earlier_run, input_digests, read_data, register_study
+from gaic_lab.spec.study import load_outline
+from gaic_lab.store.queries import find_study, load_trials, studies, study_file
+from gaic_lab.store.tables import Study, Trial
+from gaic_lab.store.workspace import Workspace
+
+Columns = dict[str, list[Any]]
+
+
+@dataclass(frozen=True)
+class StudyRows:
+    """The labelled rows, with `a`, `b`, `label`, `fold` and any `weight`, and the test rows, with `a` and `b`."""
+
+    train: Columns
+    numbers: list[int]
+    """Each labelled row's number in its file. The count runs on through further train files, dev and extra files."""
+    test: Columns
+
+
+def open_study(workspace: Workspace, name: Path | str, reporter: Reporter) -> Study:
+    """The study of this name or file. If it has trained nothing yet, it is first read from its files as they are now."""
+    path = study_file(workspace, workspace.root / name)
+    is_known = any(study.name == str(name) for study in studies(workspace))
+    if not path.is_file() and (is_known or path.suffix != ".toml"):
+        study = find_study(workspace, str(name))
+    else:
+        file = load_outline(path)
+        if (earlier := earlier_run(workspace, file)) is None or _may_be_read_anew(workspace, earlier):
+            with workspace.running(file.heading.name):
+                digests, teacher = input_digests(workspace, file.data_paths), earlier.teacher if earlier else {}
+                return register_study(workspace, file, read_data(file, reporter), digests, teacher, earlier)
+        study = earlier
+    StudyNow(workspace, study).require(EVERY_INPUT, Reporter(), mentions_edits=False)
+    return study
+
+
+def _may_be_read_anew(workspace: Workspace, study: Study) -> bool:
+    """Whether its data have changed, and no run's work depends on what it read before."""
+    if not StudyNow(workspace, study).change(EVERY_INPUT):
+        return False
+    return all(trial.is_external for trial in load_trials(workspace, Trial.study_id == study.id))
+
+
+def study_rows(workspace: Workspace, name: Path | str, reporter: Reporter) -> StudyRows:
+    """The rows in their files' order. One that only ever trains has the fold -1."""
+    study = open_study(workspace, name, reporter)
+    texts, split = workspace.artifacts.texts(study.data_key), workspace.artifacts.split(study.data_key)
+    extra, weights, sources = split.details.extra_labels, split.details.weights, split.details.sources
+    labels = split.task.show(split.labels) + ([] if extra is None else split.task.show(extra))
+    folds = np.pad(split.folds, (0, texts.train_rows - len(split.folds)), constant_values=NEVER_VALIDATED)
+    train: Columns = dict(zip("ab", texts.sides(slice(texts.train_rows)), strict=True))
+    train |= {"label": labels, "fold": folds.tolist()} | ({} if weights is None else {"weight": weights.tolist()})
+    if study.data.report.get("rows_withheld"):
+        count = len(np.unique(np.concatenate([part.withheld for part in deal_rows(texts, split).values()])))
+        reporter.warn(
+            f"{count:,} row(s) of other folds would give a fold's labels away, and gaic-lab does not train it on them. "
+            "For a fair score, take each fold's training rows from `trial.splits()`."
+        )
+    test = dict(zip("ab", texts.sides(slice(texts.train_rows, texts.train_rows + texts.test_rows)), strict=True))
+    return StudyRows(train, list(range(texts.train_rows)) if sources is None else sources.tolist(), test)
