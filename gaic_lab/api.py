@@ -253,6 +253,38 @@ class Lab:
         """A row for each trick: `delta`, `low`, `high`, a `verdict`, and the `seconds` that it adds."""
         return pd.DataFrame(judge.effects(self._workspace, study, across=across).records())
 
+    def check(
+        self, study: str, trial: TrialName = None, *, by: Sequence[str] | str = (), test: Source | None = None
+    ) -> dict[str, Any]:
+        """How the test file, or `test`, differs from train (`drift`), and a trial's scores on `slices` of the rows."""
+        from gaic_lab.lab.check import check
+
+        with TemporaryDirectory() as folder:
+            late, columns = (
+                late_file(self._file(test, "test", folder), None, None, None),
+                [by] if isinstance(by, str) else by,
+            )
+            return check(self._workspace, study, trial, list(map(str, columns)), late, Reporter()).record()
+
+    def report(self, study: str, out: PathLike, *, across: bool = False, force: bool = False) -> Path:
+        """Write the contest's write-up as one HTML file, and return its path."""
+        from gaic_lab.lab.report import write_report
+
+        write_report(self._workspace, study, path := self._workspace.root / out, Reporter(), across=across, force=force)
+        return path
+
+    def merge(self, folder: PathLike, *, into: str | None = None, weights: bool = False) -> dict[str, Any]:
+        """Take in another workspace's trials on the same folds. Returns those `added` and those `left_out`."""
+        from gaic_lab.lab.merge import merge
+
+        return merge(self._workspace, self._workspace.root / folder, into, Reporter(), weights=weights).record()
+
+    def stop(self, study: str) -> None:
+        """Stop the command that is running a study on this machine."""
+        from gaic_lab.lab.background import stop
+
+        stop(self._workspace, study)
+
     def labels(self, study: str, *, out: PathLike | None = None, force: bool = False) -> pd.DataFrame:
         """The train rows most likely to be mislabelled, the likeliest first. `out` gets them as a CSV file."""
         return pd.DataFrame(judge.suspect_labels(self._workspace, study, Reporter(), self._path(out), force=force))

@@ -66,3 +66,9 @@ def size(count: float) -> str:
 def answer(value: object) -> str:
     """A label or a prediction, which is a class's word or a number."""
     return f"{round(value, 3):g}" if isinstance(value, float) else str(value)
+
+
+def slice_cells(one: Any) -> list[str]:
+    """A slice of the validation rows as a row of a table: what it is, its shares, and its score with its margin."""
+    shares = ["" if share is None else f"{share:.0%}" for share in (one.share, one.test_share)]
+    return [one.by, one.value, *shares, number(one.score), "" if one.margin is None else f"±{one.margin:.3f}"]

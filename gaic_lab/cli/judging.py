@@ -6,7 +6,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 from gaic_lab.cli.output import emit, say, table
-from gaic_lab.cli.parameters import Across, AnyStudy, Csv, Force, Json, StudyName, TrialName, workspace
+from gaic_lab.cli.parameters import (
+    Across,
+    AnyStudy,
+    Csv,
+    Encoding,
+    Force,
+    Json,
+    StudyName,
+    TestHeader,
+    TrialName,
+    workspace,
+)
 from gaic_lab.errors import InputError
 
 
@@ -98,3 +109,40 @@ def labels(
         ]
         table(["row>", "label>", "prediction>", "a~", "b~"], shown)
         say(f"{len(rows):,} rows look mislabelled. Rows count from 0; --out writes them all.", "dim")
+
+
+def check(
+    study: StudyName,
+    trial: TrialName = None,
+    by: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Also slice by this column of the train file.")
+    ] = None,
+    test: Annotated[Path | None, Option(help="Check this file instead of the study's test file.")] = None,
+    test_header: TestHeader = None,
+    encoding: Encoding = None,
+    as_json: Json = False,
+) -> None:
+    """Set the test file against the train file, and score a trial by slices: why the public score may differ."""
+    from gaic_lab.cli.progress import reporter
+    from gaic_lab.cli.views import show_check
+    from gaic_lab.lab.check import check
+    from gaic_lab.lab.submit import late_file
+
+    late = late_file(test, None, test_header, encoding)
+    checked = check(workspace(), study, trial, by or [], late, reporter(to_stderr=as_json))
+    if not emit(checked.record(), as_json):
+        show_check(checked)
+
+
+def report(
+    study: StudyName,
+    out: Annotated[Path, Option(metavar="F.html", help="The file to write.")],
+    across: Across = False,
+    force: Force = False,
+) -> None:
+    """Write the contest's write-up as one HTML file."""
+    from gaic_lab.cli.progress import reporter
+    from gaic_lab.lab.report import write_report
+
+    write_report(workspace(), study, out, reporter(to_stderr=False), across=across, force=force)
+    say(f"Wrote {out}.")

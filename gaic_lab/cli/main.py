@@ -10,7 +10,6 @@ import typer
 from typer.core import TyperGroup
 
 from gaic_lab.cli import judging, machine, shipping, studies, submitting, trials
-from gaic_lab.cli.parameters import workspace
 from gaic_lab.errors import InputError, RunError
 
 
@@ -61,12 +60,16 @@ study.command("pin")(trials.pin)
 study.command("unpin")(trials.unpin)
 study.command("export")(trials.export)
 study.command("import")(trials.import_predictions)
+study.command("merge")(studies.merge)
+study.command("stop")(studies.stop)
 study.command("drop")(studies.drop)
 study.command("delete")(studies.delete)
 app.command("leaderboard")(judging.leaderboard)
 app.command("compare")(judging.compare)
 app.command("effects")(judging.effects)
 app.command("labels")(judging.labels)
+app.command("check")(judging.check)
+app.command("report")(judging.report)
 app.command("submit")(submitting.submit)
 app.command("submissions")(submitting.submissions)
 app.command("score", context_settings={"ignore_unknown_options": True})(submitting.score)
@@ -79,9 +82,10 @@ app.command("doctor")(machine.doctor)
 @app.command()
 def tui(study: Annotated[str | None, typer.Argument(help="The study to open first.")] = None) -> None:
     """Open the leaderboard application."""
+    from gaic_lab.store.workspace import Workspace
     from gaic_lab.tui.app import LabApp
 
-    LabApp(workspace(), study).run()
+    LabApp(Workspace(), study).run()
 
 
 def _version(wanted: bool) -> None:

@@ -101,4 +101,4 @@ def workspace() -> Workspace:
     """The workspace in the current folder. Its imports wait until now, so that `--help` is quick."""
     from gaic_lab.store.workspace import Workspace
 
-    return Workspace()
+    return Workspace(is_command=True)

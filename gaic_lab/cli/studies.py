@@ -88,6 +88,29 @@ def list_studies(as_json: Json = False, as_csv: Csv = False) -> None:
     return table([column.replace("_", " ") for column in columns], rows)
 
 
+def stop(study: StudyName) -> None:
+    """Stop the command that is running a study, as Ctrl-C would. `study run` goes on from there."""
+    from gaic_lab.lab.background import stop
+
+    stop(workspace(), study)
+    say(f"Stopping {study}. Finished work is kept.")
+
+
+def merge(
+    folder: Annotated[Path, Argument(metavar="WORKSPACE", help="The folder that holds a teammate's db/.")],
+    into: Annotated[str | None, Option(metavar="STUDY", help="By default, any study with the same folds.")] = None,
+    weights: Annotated[bool, Option("--weights", help="Also copy their models, and pin them.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Take in another workspace's trials on the same data and folds."""
+    from gaic_lab.cli.progress import reporter
+    from gaic_lab.lab.merge import merge
+
+    merged = merge(workspace(), folder, into, reporter(to_stderr=as_json), weights=weights)
+    if not emit(merged.record(), as_json):
+        say("\n".join(merged.summary()))
+
+
 def delete(study: StudyName, yes: Yes = False) -> None:
     """Delete a study's trials and its log of submissions. Its file and the submissions' files stay."""
     from gaic_lab.lab.browse import find_study

@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from gaic_lab.cli.output import say, table
-from gaic_lab.display import duration, interval, marks, number, spread
+from gaic_lab.display import duration, interval, marks, number, slice_cells, spread
 from gaic_lab.lab.browse import Leaderboard
-from gaic_lab.lab.recipe_words import RecipeWords, version_label
+from gaic_lab.lab.recipe_words import ORIGINS, RecipeWords, version_label
 from gaic_lab.spec.params import show_value
 from gaic_lab.store.tables import Trial
 
 if TYPE_CHECKING:
+    from gaic_lab.lab.check import Checked
     from gaic_lab.lab.judge import Comparison, Effects
 
 
@@ -46,7 +47,12 @@ def show_trial(trial: Trial, folds: list[dict[str, Any]]) -> None:
     metric = trial.study.metric
     score = f"{metric.label} {number(trial.score(metric), 5)} {spread(trial.fold_scores(metric))}".strip()
     say(f"Trial {trial.name} of {trial.study.name}: {trial.state}, {score}, {duration(trial.seconds)}", "bold")
-    facts = {"note": trial.note, "failure": trial.failure, "origin": trial.origin, "precision": trial.precision}
+    facts = {
+        "note": trial.note,
+        "failure": trial.failure,
+        "origin": ORIGINS[trial.origin],
+        "precision": trial.precision,
+    }
     facts["version"] = " ".join(version_label(*entry) for entry in trial.version.items())
     facts["software"] = ", ".join(f"{name} {release}" for name, release in trial.software.items())
     table(["", "~"], [(name, text) for name, text in facts.items() if text])
@@ -92,6 +98,20 @@ def show_effects(found: "Effects") -> None:
     ]
     table(["trick", f"{found.metric.label}>", "95 % interval", "verdict", "time a trial>", "on>", "off>"], rows)
     return show_cautions(found.cautions)
+
+
+def show_check(checked: "Checked") -> None:
+    """Print how the test rows differ, and the scores by slice."""
+    if checked.drift:
+        table(["", "validation>", "test>"], checked.drift.table())
+        say("\n".join(["", *checked.drift.findings(), ""]))
+    else:
+        say("The study has no test file to check; --test names one.\n", "dim")
+    if checked.trial:
+        columns = [f"trial {checked.trial.name}, by", "~", "of validation>", "of the test>"]
+        table([*columns, f"{checked.study.metric.label}>", "95 %"], map(slice_cells, checked.slices))
+    else:
+        say("No trial has finished, so there are no scores by slice.", "dim")
 
 
 def show_cautions(cautions: Iterable[str]) -> None:

@@ -19,11 +19,12 @@ from gaic_lab.store.queries import (
 )
 from gaic_lab.store.sources import trick_sources
 from gaic_lab.store.tables import Submission, Trial
-from gaic_lab.store.tracked import has_lost_its_script, read_curves
+from gaic_lab.store.tracked import Curves, has_lost_its_script, read_curves
 from gaic_lab.store.workspace import Workspace
 
 __all__ = [
     "NO_STUDIES",
+    "Curves",
     "Leaderboard",
     "TrialName",
     "agreement",

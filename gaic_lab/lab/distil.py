@@ -118,7 +118,7 @@ def _teachers_by_fold(
         reporter.warn(warning)
     if imported := ", ".join(trial.name for trial, _ in blend.members if trial.is_external):
         reporter.warn(
-            f"Trial {imported} was trained elsewhere, and its test predictions may come from models that saw every fold. So only "
+            f"Trial {imported} was trained elsewhere, so its test predictions may have seen every fold. Only "
             "the student's refit learns from it (`ship --refit`), and the student's score does not count on it."
         )
     own = [trial for trial in blend.candidates if not trial.is_external]

@@ -1,6 +1,12 @@
 """Reading a late test file, and scoring the answers to it if it has labels."""
 
+import numpy as np
+
+from gaic_lab.arrays import Floats, Ints
+from gaic_lab.data.header import Hints
+from gaic_lab.data.labelled import parse_labels
 from gaic_lab.data.pairs import Pairs
+from gaic_lab.data.sides import PairReader
 from gaic_lab.data.study_files import LateFile, StudyReader
 from gaic_lab.data.submission_format import SubmissionFormat, plain_format
 from gaic_lab.errors import InputError
@@ -9,6 +15,7 @@ from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.spec.settings import ReadingSettings
 from gaic_lab.store.tables import Study
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tasks.choice import Wanted
 
 
 def read_late(workspace: Workspace, study: Study, late: LateFile, reporter: Reporter) -> tuple[Pairs, SubmissionFormat]:
@@ -37,3 +44,24 @@ def read_late(workspace: Workspace, study: Study, late: LateFile, reporter: Repo
         layout = alike or plain_format(test, task, study.metric)
     reporter.say(f"Read {late.path.name}: {test.describe()}.")
     return test, layout
+
+
+def score_if_labelled(
+    workspace: Workspace, study: Study, late: LateFile, test: Pairs, answers: Floats | Ints
+) -> tuple[float, int] | None:
+    """The score of the answers to a late file, with the number of its rows that have a label; None if it has none."""
+    file, task = StudyNow(workspace, study).file, study.task
+    given = {"encoding": late.encoding or file.data.encoding, "header": bool(test.header)}
+    known = file.data.columns.model_copy(update={"a": test.columns["a"], "b": test.columns["b"], "id": None})
+    reader = PairReader(file.data.model_copy(update=given | {"columns": known, "fold_column": None}), file.folder)
+    hints = Hints(study.data.report["columns"], is_graded=not task.words, optional=("group", "weight"))
+    try:
+        pairs = reader.read(late.path, True, hints)
+        values = parse_labels(task, pairs, Wanted(missing=file.data.missing))
+    except InputError:  # A contest's test file has no labels, or mere placeholders.
+        return None
+    has_label = ~np.isnan(values)
+    labels = task.as_labels(values[has_label])
+    if (pairs.a, pairs.b) != (test.a, test.b) or len(labels) < 2 or not np.ptp(task.strata(labels)):
+        return None
+    return task.score(study.metric, labels, answers[has_label]), len(labels)

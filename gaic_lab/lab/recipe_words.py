@@ -4,10 +4,25 @@ from collections.abc import Sequence
 
 from gaic_lab.jobs.versions import describe_parts, differing_parts, version_label
 from gaic_lab.spec.params import show_value, varied_settings
-from gaic_lab.store.tables import Trial
+from gaic_lab.store.tables import REFERENCES, Trial
 
-__all__ = ["RecipeWords", "differing_parts", "version_label"]
+__all__ = ["ORIGINS", "RecipeWords", "differing_parts", "version_label"]
 
+ORIGINS = {
+    "start": "the starting recipe",
+    "baseline": "the baseline, with the fewest tricks",
+    "block": "one of the trials that switch each trick on and off equally",
+    "search": "proposed by the search",
+    "try": "tried by hand",
+    "ablate": "run to see what one trick adds",
+    "confirm": "rerun on fresh seeds",
+    "distil": "a blend's student",
+    "import": "imported",
+    "track": "trained by its own script",
+    "merge": "merged from another workspace",
+    **dict.fromkeys(REFERENCES, "a reference"),
+}
+"""Where a trial came from, in words."""
 _WITHOUT_RECIPE = {
     "lexical": "linear model of 1-2-grams",
     "trees": "trees over features of the pair",

@@ -30,7 +30,7 @@ class StudyRows:
 
 
 def open_study(workspace: Workspace, name: Path | str, reporter: Reporter) -> Study:
-    """The study of this name or file. If it has trained nothing yet, it is first read from its files as they are now."""
+    """The study of this name or file. If it has trained nothing yet, its files are first read as they are now."""
     path = study_file(workspace, workspace.root / name)
     is_known = any(study.name == str(name) for study in studies(workspace))
     if not path.is_file() and (is_known or path.suffix != ".toml"):

@@ -1,7 +1,7 @@
 """Writing a submission, and logging it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +24,7 @@ from gaic_lab.hashing import digest
 from gaic_lab.lab.browse import TrialName
 from gaic_lab.lab.freshness import EVERY_INPUT, SUBMITTED_INPUTS, StudyNow
 from gaic_lab.lab.inputs import check_sample
-from gaic_lab.lab.late_file import read_late
+from gaic_lab.lab.late_file import read_late, score_if_labelled
 from gaic_lab.store.outputs import Outputs
 from gaic_lab.store.queries import Leaderboard, find_trial, leaderboard
 from gaic_lab.store.tables import Submission
@@ -41,9 +41,12 @@ class Submitted:
     selection: Selection
     submission: Submission
     layout: SubmissionFormat
+    on_labels: tuple[float, int] | None = None
+    """For a late file that has labels, the score on those and their number."""
 
     def record(self) -> dict[str, Any]:
-        return submission_record(self.submission) | {"best_single": self.selection.single_score}
+        scores = {"best_single": self.selection.single_score, "test_score": self.on_labels and self.on_labels[0]}
+        return submission_record(self.submission) | scores
 
     def summary(self) -> list[str]:
         """What to tell the user: what was written, and how it scored."""
@@ -56,6 +59,8 @@ class Submitted:
             scored = f"Cross-fitted {label} {selection.score:.5f}; the best single trial, {name}, has {single}."
         if is_refit(written):
             scored += " That is the score of the folds' models; a refit has none of its own."
+        if self.on_labels:
+            scored += f" On the file's own {self.on_labels[1]:,} labels, {label} is {self.on_labels[0]:.5f}."
         if self.layout.has_chances and not self.layout.header:
             threshold += f", as the probabilities of {', '.join(self.board.study.task.words)}"
         return [f"Wrote {written.file}: {written.rows:,} rows from {made_of(written)}{threshold}.", scored]
@@ -134,7 +139,11 @@ def submit(
     else:
         predictions = refit_predictions(workspace, members, options)
     scored = Scored(predictions, layout, late.path if late else None, refit)
-    return write_submission(outputs, board, selection, reporter, scored, out=out, zipped=zipped)
+    submitted = write_submission(outputs, board, selection, reporter, scored, out=out, zipped=zipped)
+    if late is None:
+        return submitted
+    answers = selection.answers(predictions)[1]
+    return replace(submitted, on_labels=score_if_labelled(workspace, board.study, late, pairs, answers))
 
 
 def write_submission(

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlalchemy import Engine, text
 from sqlalchemy.exc import DatabaseError, IntegrityError
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
 class Workspace:
     """The paths, the database and the artifacts of one folder."""
 
-    def __init__(self, root: Path | str = ".") -> None:
+    def __init__(self, root: Path | str = ".", *, is_command: bool = False) -> None:
+        self.is_command = is_command
+        """Whether this process is a gaic-lab command, which may be told to stop, unlike a notebook."""
         self.root = Path(root).resolve()
         self.studies = self.root / "studies"
         self.submissions = self.root / "submissions"
@@ -94,6 +98,28 @@ class Workspace:
         except Timeout:
             raise InputError(f"the study {study!r} is already running; watch it with `gaic-lab tui`") from None
         try:
+            if self.is_command:
+                self._runner_file(study).write_text(json.dumps([os.getpid(), _process(os.getpid()).create_time()]))
             yield
         finally:
+            self._runner_file(study).unlink(missing_ok=True)
             lock.release()
+
+    def _runner_file(self, study: str) -> Path:
+        return self.artifact_folder / "locks" / f"study-{study}.json"
+
+    def runner_of(self, study: str) -> Any:
+        """The process of the command that is running a study on this machine, if one is."""
+        from psutil import NoSuchProcess
+
+        with suppress(OSError, ValueError, NoSuchProcess):
+            number, began = json.loads(self._runner_file(study).read_text())
+            if (process := _process(number)).create_time() == began:  # Its number may have gone to another.
+                return process
+        return None
+
+
+def _process(number: int) -> Any:
+    from psutil import Process
+
+    return Process(number)

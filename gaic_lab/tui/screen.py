@@ -17,6 +17,7 @@ from gaic_lab.lab.browse import write_note
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tui import keys
 from gaic_lab.tui.background import EXPLAINED, IMPORTING, Change, Reader, in_thread, tell
+from gaic_lab.tui.controls import Controls
 from gaic_lab.tui.dialogs import ChoiceDialog, Help, Question
 from gaic_lab.tui.live_panel import LivePanel
 from gaic_lab.tui.pages.leaderboard import LeaderboardPage
@@ -35,7 +36,7 @@ _WELCOME = """No study has run in this folder yet.
 gaic-lab study run                              runs the demo
 gaic-lab study init NAME --train F --test F     starts your own
 
-Trials appear here as soon as they start."""
+R starts a study file. Trials appear here as soon as they start."""
 
 
 def _page_types() -> dict[str, type["Page[Any]"]]:
@@ -56,6 +57,7 @@ class LabScreen(Screen[None]):
         self._workspace, self._study, self._across = workspace, study, False
         self._snapshot, self._reader, self._fault = Snapshot(), Reader(self, self._unreadable), ""
         self._leaderboard = LeaderboardPage(workspace)
+        self._controls = Controls(self, workspace)
         self._pages: dict[str, Page[Any]] = {}
         self._page = "leaderboard"
 
@@ -87,12 +89,14 @@ class LabScreen(Screen[None]):
         self._reader.read(wanted, partial(read, self._workspace, *wanted, last), self._arrived)
 
     def _arrived(self, snapshot: Snapshot) -> None:
+        if snapshot.is_running != self._snapshot.is_running:
+            self.refresh_bindings()
         changed, self._snapshot, self._fault = snapshot != self._snapshot, snapshot, ""
         if snapshot.standings:
             self._study = snapshot.standings.study.name
         else:
             self.query_one("#welcome", Static).update(lines(_WELCOME))
-        if changed:
+        if changed or (self._page == "trial" and snapshot.live):  # A script's curves grow unannounced.
             self._draw()
 
     def _unreadable(self, fault: Exception) -> None:
@@ -133,11 +137,15 @@ class LabScreen(Screen[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "back":
             return self._page != "leaderboard"
-        if action == "note" and self._page not in ("leaderboard", "trial"):
+        if action in ("note", "vary", "drop") and self._page not in ("leaderboard", "trial"):
             return False
+        if action in ("run", "stop"):
+            return (action == "stop") == self._snapshot.is_running
         if action == "pick_study":
             return bool(self._snapshot.studies)
-        return action not in ("open", "note", "submit", "across") or self._snapshot.standings is not None
+        return (
+            action not in ("open", "note", "vary", "drop", "submit", "across") or self._snapshot.standings is not None
+        )
 
     def action_open(self, name: str) -> None:
         self._page = name
@@ -199,12 +207,30 @@ class LabScreen(Screen[None]):
 
         self.app.push_screen(Question(f"Note on trial {row.name}", row.trial.note, str.strip), written)
 
+    def action_run(self) -> None:
+        standings = self._snapshot.standings
+        self._controls.run(self._snapshot.studies, standings and standings.study)
+
+    def action_stop(self) -> None:
+        if standings := self._snapshot.standings:
+            self._controls.stop(standings.study)
+
+    def action_vary(self) -> None:
+        if (view := self._view()) and view.selected:
+            self._controls.vary(view.standings.study, view.selected)
+
+    def action_drop(self) -> None:
+        if row := self._leaderboard.selected:
+            self._controls.drop(row)
+
     def action_submit(self) -> None:
         if (view := self._view()) is None:
             return
 
         def requested(request: SubmitRequest | None) -> None:
-            if request:
+            if request and request.refit:
+                self._controls.refit(view, request)
+            elif request:
                 if request.method:
                     self.notify("Fitting the blend…", timeout=2)
                 self.post_message(Change(partial(submit, view, request)))

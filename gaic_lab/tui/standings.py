@@ -79,6 +79,8 @@ class Snapshot:
     standings: Standings | None = None
     live: Mapping[int, Live] = field(default_factory=dict)
     """The progress of each running study, by its id."""
+    is_running: bool = False
+    """Whether a command that can be stopped is running the study on show."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,5 @@ def read(workspace: Workspace, name: str | None, across: bool, last: Snapshot) -
             standings = Standings(board, across, browse.submissions(workspace, board.study.name, across=across))
             name = board.study.name
         last = Snapshot((change, name, across), studies, standings)
-    return replace(
-        last, live={study.id: live for study in last.studies if (live := browse.read_live(workspace, study))}
-    )
+    live = {study.id: own for study in last.studies if (own := browse.read_live(workspace, study))}
+    return replace(last, live=live, is_running=bool(last.standings and workspace.runner_of(last.standings.study.name)))

@@ -31,12 +31,13 @@ class SubmitRequest(NamedTuple):
     trials: list[Trial]
     method: "Method | None"
     zipped: bool = False
+    refit: bool = False
 
 
 class SubmitDialog(ChoiceDialog[SubmitRequest]):
     """A dialog that offers the selected trial and the blends."""
 
-    BINDINGS: ClassVar = [Binding("z", "zip")]
+    BINDINGS: ClassVar = [Binding("z", "tick('zip')"), Binding("f", "tick('refit')")]
 
     def __init__(self, view: View) -> None:
         options: list[tuple[Text, SubmitRequest]] = []
@@ -51,13 +52,15 @@ class SubmitDialog(ChoiceDialog[SubmitRequest]):
         super().__init__("Write a submission", options, current)
 
     def extras(self) -> ComposeResult:
-        yield Checkbox("Zip it, as Tianchi wants (z)", compact=True)
+        yield Checkbox("Zip it, as Tianchi wants (z)", id="zip", compact=True)
+        yield Checkbox("Train again on every labelled row (f)", id="refit", compact=True)
 
-    def action_zip(self) -> None:
-        self.query_one(Checkbox).toggle()
+    def action_tick(self, name: str) -> None:
+        self.query_one(f"#{name}", Checkbox).toggle()
 
     def answer(self, value: SubmitRequest | None) -> None:
-        super().answer(value and value._replace(zipped=self.query_one(Checkbox).value))
+        zipped, refit = (box.value for box in self.query(Checkbox))
+        super().answer(value and value._replace(zipped=zipped, refit=refit))
 
 
 class _Warnings(Reporter):

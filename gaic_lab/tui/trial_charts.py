@@ -1,6 +1,7 @@
 """The charts that show one trial, or several overlaid: learning curves, and predictions against their labels."""
 
 from collections.abc import Mapping
+from itertools import zip_longest
 
 from rich.console import Group, RenderableType
 from rich.text import Text
@@ -14,14 +15,14 @@ from gaic_lab.tui.chart import Chart, Series, by_epoch
 from gaic_lab.tui.drawing import Card, table
 from gaic_lab.tui.themes import Ink
 
-_MOST_CLASSES = 12
+_MOST_CLASSES, _MOST_POINTS = 12, 300
 Curves = Mapping[str, list[float]]
 """Values by epoch, under the label of their line."""
 
 
 def trial_charts() -> ComposeResult:
     yield Chart("", id="scores")
-    yield Chart("Training loss by epoch", id="losses")
+    yield Chart("", id="losses")
     yield Chart("", id="plot")
 
 
@@ -34,7 +35,17 @@ def show_curves(page: Widget, metric: Metric, scores: Curves, losses: Curves, in
         return [by_epoch(curve, ink.series(n), label) for n, (label, curve) in enumerate(curves.items())]
 
     page.query_one("#scores", Chart).show(series(scores), f"Validation {metric.label} by epoch")
-    page.query_one("#losses", Chart).show(series(losses))
+    page.query_one("#losses", Chart).show(series(losses), "Training loss by epoch")
+
+
+def show_logged(page: Widget, logged: Mapping[str, Mapping[int, list[tuple[float, float]]]], ink: Ink) -> None:
+    """Draw a script's first three curves, in place of those by epoch."""
+    for place, name in zip_longest(("#losses", "#scores", "#pretraining"), list(logged)[:3]):
+        series = []
+        for n, (fold, points) in enumerate(logged.get(name, {}).items()):
+            steps, values = zip(*points[:: len(points) // _MOST_POINTS + 1], strict=True)
+            series.append(Series(steps, values, ink.series(n), f"{'' if n else 'fold '}{fold}"))
+        page.query_one(place, Chart).show(series, f"{name} by step")
 
 
 def show_pictures(page: Widget, pictures: Mapping[str, Picture], ink: Ink) -> None:

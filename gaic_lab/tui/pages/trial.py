@@ -1,5 +1,6 @@
 """One trial: its recipe, folds and curves, what its tricks did, and the pairs that it got most wrong."""
 
+import time
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
@@ -13,8 +14,9 @@ from textual.containers import Container, Grid
 
 from gaic_lab.display import answer, duration, lines, number, plain
 from gaic_lab.errors import InputError
-from gaic_lab.lab.browse import in_detail
+from gaic_lab.lab.browse import Curves, in_detail, read_curves
 from gaic_lab.lab.judge import mean_curve, picture, scores_by_epoch, worst_pairs
+from gaic_lab.lab.recipe_words import ORIGINS
 from gaic_lab.spec.params import in_effect, is_switch, show_value
 from gaic_lab.store.tables import Trial
 from gaic_lab.tasks.metrics import Metric
@@ -27,9 +29,10 @@ from gaic_lab.tui.pages.page import Page
 from gaic_lab.tui.preview import headline
 from gaic_lab.tui.standings import TrialRow, View, state_of
 from gaic_lab.tui.themes import Ink
-from gaic_lab.tui.trial_charts import confusion_card, show_curves, show_pictures, trial_charts
+from gaic_lab.tui.trial_charts import confusion_card, show_curves, show_logged, show_pictures, trial_charts
 
 _LONGEST_TEXT = 300
+_PRETRAINING = "Pretraining loss by epoch"
 
 
 @dataclass
@@ -44,6 +47,8 @@ class Detail:
     worst: list[dict[str, Any]] = field(default_factory=list)
     fault: str = ""
     """Why the predictions could not be read."""
+    logged: Curves = field(default_factory=dict)
+    """The points that its script has logged."""
 
 
 class TrialPage(Page[Detail]):
@@ -52,12 +57,12 @@ class TrialPage(Page[Detail]):
     def parts(self) -> ComposeResult:
         yield Card("", id="summary")
         with Container(classes="side-by-side"):
-            yield Card("Recipe", id="recipe")
             yield Card("Folds", id="folds")
+            yield Card("Recipe", id="recipe")
             yield Card("What the tricks did in a fold", id="did")
         with Grid(classes="charts"):
             yield from trial_charts()
-            yield Chart("Pretraining loss by epoch", id="pretraining")
+            yield Chart("", id="pretraining")
         yield confusion_card()
         yield Card("Worst-predicted pairs", id="worst")
         yield Card("Log", id="log")
@@ -67,12 +72,21 @@ class TrialPage(Page[Detail]):
             return None, None
         trial = row.trial
         score = trial.score(view.standings.metric), len(trial.folds)
-        return trial.id, (state_of(trial, view.live), score, trial.note, row.place, len(view.standings.rows))
+        is_logging = trial.is_external and trial.state == "running"
+        return trial.id, (
+            is_logging and int(time.monotonic()),
+            state_of(trial, view.live),
+            score,
+            trial.note,
+            row.place,
+            len(view.standings.rows),
+        )
 
     def fetch(self, view: View) -> Detail:
         if view.selected is None or not (trials := in_detail(view.workspace, [view.selected.trial])):
             raise InputError("No trial is selected.")
         found = Detail(view.selected, trials[0], scores_by_epoch(view.workspace, trials[0], view.standings.metric))
+        found.logged = read_curves(view.workspace, found.trial)
         if found.trial.fold_results:
             try:
                 found.picture = picture(view.workspace, found.trial)
@@ -84,7 +98,7 @@ class TrialPage(Page[Detail]):
     def draw(self, view: View, found: Detail, ink: Ink) -> None:
         trial, standings = found.trial, view.standings
         summary = [headline(found.row, standings, view.live, ink)]
-        summary[0].append_text(plain(f" · {trial.origin} {trial.precision}".rstrip(), ink.muted))
+        summary.append(plain(", in ".join(filter(None, (ORIGINS[trial.origin], trial.precision))), ink.muted))
         remarks = (trial.failure, ink.bad), (found.fault, ink.bad), (trial.note, "italic")
         summary += [lines(text, style) for text, style in remarks if text]
         self.query_one("#summary", Card).show(Group(*summary), f"Trial {found.row.name}")
@@ -103,7 +117,9 @@ class TrialPage(Page[Detail]):
         )
         show_curves(self, standings.metric, scores, losses, ink)
         show_pictures(self, {"": found.picture} if found.picture else {}, ink)
-        self.query_one("#pretraining", Chart).show([by_epoch(trial.pretraining_losses, ink.primary)])
+        self.query_one("#pretraining", Chart).show([by_epoch(trial.pretraining_losses, ink.primary)], _PRETRAINING)
+        if trial.origin == "track":
+            show_logged(self, found.logged, ink)
 
 
 def _recipe(trial: Trial, varied: list[str], ink: Ink) -> RenderableType | None:
