@@ -12,7 +12,8 @@ from gaic_lab.errors import InputError, RunError
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
 
-_PREFIX = "gaic-lab: "
+_RESULTS = ("Wrote ", "trial ")
+"""How the lines start that give a command's result."""
 
 
 @dataclass(frozen=True)
@@ -24,11 +25,13 @@ class Started:
 
     def outcome(self) -> str:
         """Wait for its end, and return its last words. If it has failed, a RunError has them."""
-        status, lines = self.process.wait(), self.log.read_text(encoding="utf-8", errors="replace").split("\n")
-        last = next((line for line in reversed(lines) if line.strip()), f"it ended with the status {status}")
-        if status and "interrupted" not in last:
-            raise RunError(last.removeprefix(_PREFIX))
-        return "Stopped; finished work is kept." if status else last
+        status, lines = self.process.wait(), self.log.read_text(encoding="utf-8", errors="replace").strip().split("\n")
+        if status:
+            if "interrupted" in lines[-1]:
+                return "Stopped; finished work is kept."
+            raise RunError(lines[-1].removeprefix("gaic-lab: ") or f"it ended with the status {status}")
+        start = max((n for n, line in enumerate(lines) if line.startswith(_RESULTS)), default=len(lines) - 1)
+        return " ".join(lines[start : start + 2])
 
 
 def study_files(workspace: Workspace, known: Sequence[Study]) -> dict[str, str]:

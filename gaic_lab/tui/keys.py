@@ -24,7 +24,7 @@ EVERYWHERE = [
         for n, page in enumerate(PAGES, 1)
     ),
     Binding("escape", "back", "Back", tooltip="Back to the leaderboard"),
-    Binding("n", "note", "Note", tooltip="Write a note on the selected trial"),
+    Binding("n", "note", "Note", show=False, tooltip="Write a note on the selected trial"),
     Binding("w", "submit", "Submit", tooltip="Write a submission from a trial or a blend"),
     Binding("v", "vary", "Variant", tooltip="Try a variant of the selected trial"),
     Binding("d", "drop", "Drop", show=False, tooltip="Drop the selected trial"),

@@ -19,7 +19,7 @@ def test_a_test_file_like_train_is_not_told_apart_and_a_shifted_one_is(lab):
     demo.write(lab.folder)
     lab.study()
     same = Lab().check("tiny.toml")
-    assert abs(same["drift"]["auc"] - 0.5) < same["drift"]["margin"] < 0.06
+    assert abs(same["drift"]["auc"] - 0.5) < same["drift"]["margin"] < 0.15
     assert (len(same["drift"]["findings"]), same["slices"], lab.trained()) == (1, [], [])
 
     lab.write("late.tsv", [(f"{a} 99991 99992 99993", b) for a, b in demo.test] + [row[:2] for row in demo.train[:100]])

@@ -85,11 +85,12 @@ def test_no_name_of_theirs_leads_outside_and_scores_are_taken_anew(lab, mate):
     assert "no db/lab.db" in lab.refusal("study", "merge", mate.folder / "db")
 
 
-def test_a_workspace_of_the_first_release_is_merged_and_stays_as_it_is(lab, tmp_path_factory):
-    old = tmp_path_factory.mktemp("old")
-    for folder in (old, lab.folder):
+def test_a_workspace_of_the_first_release_is_merged_and_stays_as_it_is(lab, monkeypatch):
+    for folder in ("theirs", "ours"):
         with ZipFile(Path(__file__).parents[1] / "fixtures" / "format-1.zip") as archive:
             archive.extractall(folder)
+    old = lab.folder / "theirs" / "workspace"
+    monkeypatch.chdir("ours/workspace")
     name, before = Lab().studies().study[0], contents(old)
     score = Lab().show(name, 0)["score"]
     Lab().drop(name, 0)

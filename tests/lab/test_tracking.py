@@ -85,10 +85,10 @@ def test_an_exception_fails_the_trial_and_bad_predictions_say_why(lab):
     valid = overlap(train[train.fold == 0])
     with pytest.raises(ZeroDivisionError), Lab().track("tiny") as trial:
         for fold, given, tests, words in [
-            (0, valid[1:], None, r"valid: .*shape \(79,\)"),
+            (0, valid[1:], None, r"valid: .*shape \(80,\), but should have \(81,\)"),
             (0, valid * 9, None, "a probability"),
             (0, np.stack([valid, valid], axis=1), None, "logits"),
-            (0, ["yes"] * 80, None, "not labels"),
+            (0, ["yes"] * 81, None, "not labels"),
             (0, valid, valid, r"test: .*should have \(40,\)"),
             (7, valid, None, r"not one of \[0, 1\]"),
         ]:

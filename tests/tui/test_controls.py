@@ -38,9 +38,9 @@ async def test_a_variant_a_refit_and_a_drop(lab, in_this_process):
         await user.press("v", "ctrl+s")
         assert "Change something first" in user.sees
         await user.press(*"0.01")
-        await user.click("swap")
+        await user.pilot.click(next(box for box in user.app.screen.query("Checkbox") if "swap" in box.name))
         await user.press("ctrl+s")
-        assert "The difference is" in str(user.messages) or "seeds" in str(user.messages)
+        assert "The difference is" in user.messages[-1]
         changed = Lab().compare("tiny", 1, 0)["differences"]
         assert (changed["finetune.lr"], changed["tricks.swap.enabled"]) == ([0.01, 0.003], [True, False])
 
@@ -90,7 +90,7 @@ async def test_a_scripts_curves_show_while_it_runs_and_the_scores_come_first(lab
     lab.study()
     with Lab().track("tiny.toml", {"kind": "[b]mine"}) as trial:
         trial.log(0, step=1, reward=0.5)
-        trial.predict(0, [n / 80 for n in range(80)])
+        trial.predict(0, [n / 81 for n in range(81)])
         async with using(lab.workspace, size=SMALL) as user:
             assert "trial 0, a script" in user.sees and "Paused" not in user.sees
             await user.press("enter")
