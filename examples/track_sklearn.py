@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from gaic_lab.api import Lab
 
+TOKEN = r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+"  # A Chinese character, or a word.
 study, lab = sys.argv[1], Lab()
 train, test = lab.data(study)
 
@@ -17,7 +18,7 @@ def features(words, rows):
 
 
 for bigrams in (False, True):  # A setting that is true or false gets a row in `gaic-lab effects`.
-    words = TfidfVectorizer(token_pattern=r"\w+", ngram_range=(1, 1 + bigrams)).fit([*train.a, *train.b])
+    words = TfidfVectorizer(token_pattern=TOKEN, ngram_range=(1, 1 + bigrams)).fit([*train.a, *train.b])
     with lab.track(study, params={"kind": "logistic", "bigrams": bigrams}) as trial:
         for fold, train_rows, valid_rows in trial.splits():
             known, unseen = train.iloc[train_rows], train.iloc[valid_rows]

@@ -226,8 +226,10 @@ class Lab:
         given = {"folds": folds, "oof": oof, "test": test_predictions}
         given |= {"recipe": recipe, "model": model, "pretrained": pretrained}
         paths = {name: self._path(path) for name, path in given.items()}
-        what = self._workspace, study, _several(trial), options or Options()
-        return export.export_trial(*what, blend=blend, fold=fold, force=force, **paths)
+        trials, options = _several(trial), options or Options()
+        return export.export_trial(
+            self._workspace, study, trials, options, blend=blend, fold=fold, force=force, **paths
+        )
 
     def import_predictions(self, study: str, oof: Source, *, test: Source | None = None, note: str = "") -> int:
         """Take in a teammate's predictions as a trial, and return its number."""

@@ -1,7 +1,7 @@
 """Values as `Text`, for the commands and the application alike. Users' text is never read as markup or escape codes."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import stdev
 from typing import Any
 
@@ -35,6 +35,14 @@ def marks(params: Mapping[str, Any]) -> list[str]:
     return [
         ("mlm:" if stage else "") + (TRICKS[name].short_name if name in TRICKS else name) for stage, _, name in stages
     ]
+
+
+def short_names(recipes: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """What the recipes' marks stand for, where that is not plain."""
+    stages = [name.rpartition(".") for recipe in recipes for name in tricks_on(recipe)]
+    names = {TRICKS[name].short_name: name for _, _, name in stages if name in TRICKS}
+    pretraining = {"mlm:": "a trick in pretraining"} if any(stage for stage, _, _ in stages) else {}
+    return {mark: name for mark, name in names.items() if mark != name} | pretraining
 
 
 def number(value: float | None, digits: int = 4, *, signed: bool = False) -> str:

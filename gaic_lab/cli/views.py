@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from gaic_lab.cli.output import say, table
-from gaic_lab.display import duration, interval, marks, number, slice_cells, spread
+from gaic_lab.display import duration, interval, marks, number, short_names, slice_cells, spread
 from gaic_lab.lab.browse import Leaderboard
 from gaic_lab.lab.recipe_words import ORIGINS, RecipeWords, version_label
 from gaic_lab.spec.params import show_value
@@ -19,7 +19,7 @@ def show_leaderboard(board: Leaderboard, top: int) -> None:
     """Print the `top` trials and the references."""
     metric, others = board.metric, [trial for trial in board.trials if trial.state != "reference"]
     shown = others[:top] + board.trials[len(others) :]
-    recipe_words, beside = RecipeWords(shown), board.metrics[1:]
+    recipe_words, beside = RecipeWords(shown, brief=True), board.metrics[1:]
 
     def row(rank: int, trial: Trial) -> list[object]:
         folds = trial.fold_scores(metric)
@@ -36,6 +36,8 @@ def show_leaderboard(board: Leaderboard, top: int) -> None:
         say(f"{len(others) - top:,} more trial(s); --top shows more.", "dim")
     if recipe_words.legend:
         say(recipe_words.legend, "dim")
+    if short := short_names(trial.params for trial in shown if trial.has_recipe):
+        say(f"Tricks: {'; '.join(f'{mark} is {name}' for mark, name in short.items())}.", "dim")
     if board.note:
         say(board.note, "dim")
     if board.earlier:

@@ -1,12 +1,14 @@
 """The few words that tell a trial from the others on a leaderboard."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from gaic_lab.jobs.versions import describe_parts, differing_parts, version_label
 from gaic_lab.spec.params import show_value, varied_settings
 from gaic_lab.store.tables import REFERENCES, Trial
+from gaic_lab.tricks import TRICKS
 
-__all__ = ["ORIGINS", "RecipeWords", "differing_parts", "version_label"]
+__all__ = ["ORIGINS", "TRICKS", "RecipeWords", "differing_parts", "version_label"]
 
 ORIGINS = {
     "start": "the starting recipe",
@@ -36,17 +38,24 @@ _LEADERS = 200
 class RecipeWords:
     """Words for the versions, settings and seeds that vary among some trials, which are given best first."""
 
-    def __init__(self, trials: Sequence[Trial]) -> None:
+    def __init__(self, trials: Sequence[Trial], *, brief: bool = False) -> None:
+        """If `brief`, a value that most of the trials have is left to the legend."""
         leaders = [trial for trial in trials[:_LEADERS] if trial.has_recipe]
         self.varied = varied_settings([trial.params for trial in leaders])
+        counts = Counter((key, own.params[key]) for own in leaders for key in self.varied if key in own.params)
+        self._usual = dict(setting for setting, count in counts.items() if brief and count > max(len(leaders) / 2, 2))
         self._parts = differing_parts(trial.full_version for trial in trials)
         self._seeds_vary = len({tuple(trial.seeds) for trial in leaders}) > 1
 
     @property
     def legend(self) -> str:
-        """What the marks of versions mean, if there are any."""
-        parts = describe_parts(self._parts)
-        return parts and f"The trials ran different versions of {parts}; `@` says which."
+        """What the words leave out, and what the marks of versions mean."""
+        parts, usual = describe_parts(self._parts), " ".join(_word(*setting) for setting in self._usual.items())
+        sentences = (
+            usual and f"Unless a trial says otherwise: {usual}.",
+            parts and f"The trials ran different versions of {parts}; `@` says which.",
+        )
+        return " ".join(filter(None, sentences))
 
     def __call__(self, trial: Trial) -> list[str]:
         if trial.origin == "track":
@@ -55,7 +64,12 @@ class RecipeWords:
             return [_WITHOUT_RECIPE[trial.origin]]
         words = [version_label(part, trial.full_version[part]) for part in self._parts if part in trial.full_version]
         settings = {key: trial.params[key] for key in self.varied if key in trial.params}
+        settings = {key: value for key, value in settings.items() if self._usual.get(key) != value}
         for key, value in (settings | ({"seeds": trial.seeds} if self._seeds_vary else {})).items():
-            words.append(f"{key.removeprefix('tricks.').removeprefix('finetune.')}={show_value(value)}")
+            words.append(_word(key, value))
         words += [f"{len(trial.seeds)} seeds"] if len(trial.seeds) > 1 and not self._seeds_vary else []
         return words + (["pinned"] if trial.pinned else [])
+
+
+def _word(key: str, value: object) -> str:
+    return f"{key.removeprefix('tricks.').removeprefix('finetune.')}={show_value(value)}"

@@ -13,7 +13,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
-from numbers import Integral
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
@@ -54,7 +53,7 @@ class TrackedTrial:
     def __init__(
         self, workspace: Workspace, study: Path | str, params: Mapping[str, Any], seed: int, note: str
     ) -> None:
-        if not isinstance(params, Mapping) or not isinstance(seed, Integral):
+        if not isinstance(params, Mapping) or not isinstance(seed, int | np.integer):
             raise InputError("params should be a dict of settings, and seed a whole number")
         self._workspace, self._reporter = workspace, Reporter()
         self._study = open_study(workspace, study, self._reporter)

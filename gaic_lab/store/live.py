@@ -3,7 +3,7 @@
 import json
 import time
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -81,6 +81,6 @@ def read_live(workspace: Workspace, study: Study) -> Live | None:
     facts, scripts = _recent(path), list(filter(None, map(_recent, path.parent.glob(f"script-{study.id}-*.json"))))
     if not (facts or scripts):
         return None
-    facts = facts or asdict(Live(0, 0, None, []))
-    jobs = [LiveJob(**job) for job in (*facts["jobs"], *scripts)]
-    return Live(**facts | {"jobs": jobs, "total": facts["total"] + len(scripts)})
+    run = Live(**facts) if facts else Live(0, 0, None, [])
+    jobs = [LiveJob(**job) for job in (*(facts["jobs"] if facts else ()), *scripts)]
+    return replace(run, total=run.total + len(scripts), jobs=jobs)

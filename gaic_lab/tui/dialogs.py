@@ -13,7 +13,8 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 from textual.widgets import Input, OptionList, Static
 
-from gaic_lab.display import plain, printable
+from gaic_lab.display import plain, printable, short_names
+from gaic_lab.lab.recipe_words import TRICKS
 from gaic_lab.tui.drawing import table
 from gaic_lab.tui.keys import GROUPS
 from gaic_lab.tui.themes import ink_of
@@ -95,6 +96,8 @@ class Help(Dialog[None]):
         }
         groups["Everywhere"].append(("^p", "Open the command palette"))
         groups["Signs"] = [("★", "The best trial"), ("≈", "Cannot be told from the best, at 95 %"), ("●", "Marked")]
+        short = short_names([{f"{stage}tricks.{name}.enabled": True for stage in ("", "pretrain.") for name in TRICKS}])
+        groups["Tricks"] = list(short.items())
         groups["Filters"] = [("fgm -vat", "With fgm and without vat"), ("pruned", "In that state")]
         groups["Filters"].append(("lr=0.002", "With that text in its name, settings, note or failure"))
         lines: list[list[RenderableType]] = []

@@ -209,7 +209,7 @@ class LabScreen(Screen[None]):
 
     def action_run(self) -> None:
         standings = self._snapshot.standings
-        self._controls.run(self._snapshot.studies, standings and standings.study)
+        self._controls.run(self._snapshot.studies, standings.study if standings else None)
 
     def action_stop(self) -> None:
         if standings := self._snapshot.standings:

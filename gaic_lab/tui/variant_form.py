@@ -8,10 +8,10 @@ from textual.containers import Horizontal, Vertical, VerticalScroll
 from textual.widgets import Checkbox, Input, Label, Static
 
 from gaic_lab.display import plain, printable
+from gaic_lab.lab.recipe_words import TRICKS
 from gaic_lab.spec.params import TRICKS as TRICK_TABLE
 from gaic_lab.spec.params import Params, is_switch, trick_name
 from gaic_lab.store.tables import Trial
-from gaic_lab.tricks import TRICKS
 from gaic_lab.tui.dialogs import Dialog
 
 _FIRST = ("finetune.lr", "finetune.epochs", "finetune.batch_size")
@@ -22,6 +22,7 @@ class VariantForm(Dialog[Params]):
 
     BINDINGS: ClassVar = [
         Binding("ctrl+s", "start"),
+        Binding("tab,shift+tab", "other_side"),
         Binding("down", "app.focus_next"),
         Binding("up", "app.focus_previous"),
     ]
@@ -38,7 +39,9 @@ class VariantForm(Dialog[Params]):
         self._settings = {key: _typed(trial.params[key]) for key in keys}
 
     def compose(self) -> ComposeResult:
-        with self.frame(Vertical(id="variant"), self._title, "↑↓ move · space tick · ^s start · esc cancel"):
+        with self.frame(
+            Vertical(id="variant"), self._title, "tab tricks or settings · space tick · ^s start · esc cancel"
+        ):
             with Horizontal():
                 with VerticalScroll(id="settings", can_focus=False):
                     for key, value in self._settings.items():
@@ -48,6 +51,9 @@ class VariantForm(Dialog[Params]):
                     for key, is_on in self._switches.items():
                         yield Checkbox(plain(trick_name(key)), is_on, name=key, compact=True)
             yield Static(id="complaint")
+
+    def action_other_side(self) -> None:
+        self.query("Checkbox" if isinstance(self.focused, Input) else "Input").first().focus()
 
     def on_input_submitted(self) -> None:
         self.action_start()

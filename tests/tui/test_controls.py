@@ -38,7 +38,7 @@ async def test_a_variant_a_refit_and_a_drop(lab, in_this_process):
         await user.press("v", "ctrl+s")
         assert "Change something first" in user.sees
         await user.press(*"0.01")
-        await user.pilot.click(next(box for box in user.app.screen.query("Checkbox") if "swap" in box.name))
+        await user.press("tab", *["down"] * 4, "space")
         await user.press("ctrl+s")
         assert "The difference is" in user.messages[-1]
         changed = Lab().compare("tiny", 1, 0)["differences"]
@@ -78,7 +78,7 @@ async def test_a_run_outlives_the_application_and_another_can_stop_it(lab):
             await user.press("X", "down", "enter")
             await until(lambda: not lab.workspace.runner_of("tiny"))
             await user.wait_for_poll()
-            assert "R goes on" in user.sees
+            assert "Press R to go on" in user.sees
     finally:
         for process in psutil.wait_procs([runner], timeout=10)[1]:
             process.kill()
