@@ -77,13 +77,17 @@ class _Merger:
         self._split = cache(workspace.artifacts.split)
         self._has_data: set[str] = set()
         with workspace.session() as session:
-            found = session.execute(select(Trial.study_id, Trial.data_key, Trial.identity, Trial.id))
-            self._known = {(study, data, identity): number for study, data, identity, number in found}
+            found = session.execute(select(Trial.study_id, Trial.data_key, Trial.identity, Trial.id, Trial.jobs))
+            self._known = {(study, data, identity): (number, jobs) for study, data, identity, number, jobs in found}
 
     def take(self, trial: Trial, study: Study) -> None:
         """Copy a trial's files, and then add its row. If the study has that trial, it only gains what it lacks."""
         if not foreign.has_plain_keys(trial) or not trial.fold_results:
             raise InputError("its record is damaged" if trial.fold_results else "it has finished no fold")
+        number, jobs = self._known.get(place := (study.id, trial.data_key, trial.identity), (-1, {}))
+        if jobs and jobs.keys() >= trial.jobs.keys() and not self._weights:
+            self._merged.known += 1
+            return
         try:
             self._copy_data(trial, study)
             own = self._scored(trial, self._split(study.data_key))
@@ -93,13 +97,13 @@ class _Merger:
         if trial.origin == "track" and (curves := curves_path(self._theirs, trial)).is_file():
             _copy(curves, curves_path(self._ours, trial))
         with self._ours.session() as session:
-            if same := session.get(Trial, self._known.get(place := (study.id, trial.data_key, trial.identity), -1)):
+            if same := session.get(Trial, number):
                 same.jobs, same.pinned = own.jobs | same.jobs, same.pinned or has_models
                 self._merged.known += 1
                 return
             own.study_id, own.number, own.pinned = study.id, next_number(session, study), has_models
             session.add(own)
-        self._known[place] = own.id
+        self._known[place] = own.id, own.jobs
         self._merged.added[trial.full_name] = f"{study.name}:{own.number}"
 
     def _copy_data(self, trial: Trial, study: Study) -> None:
