@@ -76,7 +76,9 @@ class Drift:
         """What could set the public score apart from the validation score, in sentences."""
         valid, test, found = self.valid, self.test, []
         if self.auc is not None:
-            can = "can" if self.is_told_apart else "can hardly"
+            can = (
+                "can" if self.is_told_apart else "can hardly" if self.auc < _NOTABLE_AUC else "may, on these few rows,"
+            )
             found.append(
                 f"A classifier {can} tell test rows from validation rows: AUC {self.auc:.3f} ± {self.margin:.3f}."
             )

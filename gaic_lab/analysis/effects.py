@@ -1,5 +1,6 @@
 """Each trick's effect, over every fold that a study has run."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from gaic_lab.analysis.intervals import lack_of_rows
 from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.analysis.regression import NEEDS_SEEDS, Effect, Observation, estimate
+from gaic_lab.analysis.sense import doubt_about_import
 from gaic_lab.data.split import Split
 from gaic_lab.hashing import digest
 from gaic_lab.jobs.versions import describe_parts, differing_parts, is_released, unrecorded_caution, version_label
@@ -32,14 +34,24 @@ class Effects:
 def effects(workspace: Workspace, board: Leaderboard) -> Effects:
     """Estimate the effect of each trick that the board's trials name, and of each on/off setting of tracked scripts.
 
-    The two are fitted apart, since a script's `fgm` need not be ours.
+    Each script, with each set of settings' names, is fitted apart. Its `fgm` need not be ours, and a setting that
+    another script lacks is not thereby off.
     """
     ran = [trial for trial in board.trials if trial.scores and trial.state != "failed"]
     ours = _effects_among(workspace, board, [trial for trial in ran if trial.has_recipe])
-    theirs = _effects_among(workspace, board, [trial for trial in ran if trial.origin == "track"])
-    taken = {effect.trick for effect in ours.tricks}
-    tracked = [replace(one, trick=f"{one.trick} (tracked)") if one.trick in taken else one for one in theirs.tricks]
-    return Effects(board.metric, ours.tricks + tracked, list(dict.fromkeys(ours.cautions + theirs.cautions)))
+    tricks, cautions = list(ours.tricks), list(ours.cautions)
+    scripts: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
+    for trial in sorted(in_detail(workspace, [one for one in ran if one.origin == "track"]), key=lambda one: one.id):
+        if doubt := doubt_about_import(workspace, board, trial):
+            cautions.append(f"Trial {board.name_of(trial)} is left out: {doubt}.")
+        else:
+            scripts[trial.software.get("script", ""), *sorted(trial.params)].append(trial)
+    for trials in scripts.values():
+        theirs, taken = _effects_among(workspace, board, trials), {effect.trick for effect in tricks}
+        suffix = f" (as in trial {board.name_of(trials[0])})"
+        tricks += [replace(one, trick=one.trick + suffix * (one.trick in taken)) for one in theirs.tricks]
+        cautions += theirs.cautions
+    return Effects(board.metric, tricks, list(dict.fromkeys(cautions)))
 
 
 def _effects_among(workspace: Workspace, board: Leaderboard, ran: list[Trial]) -> Effects:

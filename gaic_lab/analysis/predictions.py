@@ -117,7 +117,8 @@ def mean_prediction(artifacts: Artifacts, task: Task, jobs: list[str]) -> Floats
 
 def test_predictions(artifacts: Artifacts, task: Task, trial: Trial) -> Floats:
     """A trial's predictions for its own test file. `trial` is loaded in detail."""
-    return mean_prediction(artifacts, task, [result.job for result in trial.fold_results])
+    given = late_key(trial, trial.data.test_key)
+    return mean_prediction(artifacts, task, [given] if given in trial.jobs else [one.job for one in trial.fold_results])
 
 
 def late_key(trial: Trial, test_key: str) -> str:

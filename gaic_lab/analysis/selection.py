@@ -98,6 +98,10 @@ def choose(
     else:
         pool = [trial for trial in fit if references or not trial.is_reference]
     pool, folds, warnings = _on_common_folds(board, pool, bool(named))
+    if not named and (others := [one for one in board.complete if _unfit(one, study, late)]):
+        warnings.append(
+            f"{len(others):,} trial(s) ran with another test file, and are left out; `submit --test FILE` uses them."
+        )
     pool.sort(key=lambda trial: -metric.sign * (trial.score(metric, folds) or 0))
     candidates = []
     for trial in in_detail(workspace, pool) if method else (in_detail(workspace, [one])[0] for one in pool):
@@ -138,15 +142,15 @@ def choose(
     return Selection(study, members, blend, mean, score, threshold, best, single, warnings, better, candidates, folds)
 
 
-def best_entry(workspace: Workspace, board: Leaderboard, *, blends: bool) -> Selection:
+def best_entry(workspace: Workspace, board: Leaderboard, *, blends: bool, late: str | None = None) -> Selection:
     """The best trial or reference or, if it `blends`, the blend that cross-fitting favours over that."""
-    single = choose(workspace, board, [], None, references=True)
+    single = choose(workspace, board, [], None, late=late, references=True)
     if not blends or sum(trial.is_whole and trial.origin != "constant" for trial in board.trials) < 2:
         return single
     entries, sign = [single], board.metric.sign
     for method in _TRIED:
         with suppress(InputError):  # A stacker needs enough rows of each label.
-            blend = choose(workspace, board, [], method, references=True)
+            blend = choose(workspace, board, [], method, late=late, references=True)
             entries += [blend] if blend.members[1:] and sign * blend.score > sign * blend.single_score else []
     return max(entries, key=lambda entry: sign * entry.score)
 

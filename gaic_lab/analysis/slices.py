@@ -30,7 +30,7 @@ class Slice:
     score: float | None
     """The score on these rows alone. It is None where they are too few, or too alike for the metric."""
     margin: float | None
-    """The half-width of its 95 % interval."""
+    """The half-width of its 95 % interval. Rows without a single error give none."""
 
 
 class Slicer:
@@ -46,7 +46,10 @@ class Slicer:
         labels = self._split.labels[rows]
         if len(rows) >= _FEWEST_ROWS and (np.ptp(task.strata(labels)) or not self._metric.is_relative):
             score, influence = task.measure(self._metric, labels, self._answers[rows])
-            score, margin = float(score), 2 * float(np.linalg.norm(np.bincount(self._split.groups[rows], influence)))
+            score, margin = (
+                float(score),
+                2 * float(np.linalg.norm(np.bincount(self._split.groups[rows], influence))) or None,
+            )
         return Slice(by, value, len(rows), len(rows) / int(self._is_known.sum()), test_share, score, margin)
 
     def by_quarter(

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,7 +37,14 @@ class Started:
 
 def study_files(workspace: Workspace, known: Sequence[Study]) -> dict[str, str]:
     """The `known` studies' files and the others in `studies/`, each with its study's name."""
-    files = {workspace.shorten(path): path.stem for path in sorted(workspace.studies.glob("*.toml"))}
+    from gaic_lab.spec.study import load_outline  # The application starts sooner without it.
+
+    def name_in(path: Path) -> str:
+        with suppress(InputError):  # Running it will say what is wrong.
+            return load_outline(path).heading.name
+        return path.stem
+
+    files = {workspace.shorten(path): name_in(path) for path in sorted(workspace.studies.glob("*.toml"))}
     ran = {study.file: study.name for study in known if (workspace.root / study.file).is_file()}
     return ran | {file: name for file, name in files.items() if file not in ran}
 

@@ -1,11 +1,13 @@
 """Why the validation score and the public score may differ."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
 from gaic_lab.analysis.drift import Drift, PairTraits
 from gaic_lab.analysis.predictions import OutOfFold
+from gaic_lab.analysis.selection import choose
 from gaic_lab.analysis.slices import Slice, Slicer
 from gaic_lab.data.study_files import LateFile, StudyReader
 from gaic_lab.data.texts import Texts
@@ -15,7 +17,7 @@ from gaic_lab.lab.browse import TrialName
 from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.lab.late_file import read_late
 from gaic_lab.lab.study_rows import open_study
-from gaic_lab.store.queries import find_trial, in_detail, leaderboard
+from gaic_lab.store.queries import find_trial, leaderboard
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
 from gaic_lab.tasks.measures import ranks
@@ -61,9 +63,10 @@ def check_study(
     traits = PairTraits(texts, split)
     drift, likeness = traits.drift() if texts.test_rows else (None, None)
     if trial is None:
-        whole = [one for one in leaderboard(workspace, study.name).trials if one.is_whole]
-        whole.sort(key=lambda one: -metric.sign * (one.score(metric) or 0))
-        trial = next(iter(in_detail(workspace, whole[:1])), None)
+        with suppress(InputError):
+            trial = choose(
+                workspace, leaderboard(workspace, study.name), [], None, late="", references=True
+            ).best_single
     if trial is None:
         return Checked(study, drift, None, [])
     slicer, valid, test = (

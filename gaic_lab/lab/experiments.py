@@ -17,6 +17,7 @@ from gaic_lab.spec.params import in_effect, is_switch, trick_name
 from gaic_lab.store.queries import find_study, find_trial, in_detail, leaderboard, trial_record
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
+from gaic_lab.tricks.source import trick_files
 
 
 class Attempt(NamedTuple):
@@ -81,6 +82,12 @@ def confirm(workspace: Workspace, name: str, top: int, seeds: int, options: Opti
         raise InputError("confirming needs at least one trial, and from 1 to 100 seeds")
     board = leaderboard(workspace, name)
     chosen = [trial for trial in board.complete if trial.has_recipe and trial.origin != "confirm"]
+    for trial in [one for one in chosen[:top] if one.origin == "merge"]:
+        if absent := [
+            file for _, _, file in trick_files(trial.params) if not (workspace.folder_of(trial.study) / file).is_file()
+        ]:
+            options.reporter.warn(f"Trial {trial.name} is left out: it was merged without its trick, {absent[0]}.")
+            chosen.remove(trial)
     if not chosen:
         raise InputError(f"the study {board.study.name!r} has no complete trial to confirm")
     first = max(seed for trial in chosen for seed in trial.seeds) + 1

@@ -67,7 +67,7 @@ def _selection(
     """What `submit` would take."""
     board, named = leaderboard(workspace, study), [find_trial(workspace, study, name) for name in trials]
     StudyNow(workspace, board.study).require(inputs, reporter)
-    return choose(workspace, board, named, blend)
+    return choose(workspace, board, named, blend, late=None if "test" in inputs else "")
 
 
 def export_trial(

@@ -16,7 +16,7 @@ from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Reporter
 from gaic_lab.hashing import digest
 from gaic_lab.lab.browse import TrialName
-from gaic_lab.lab.freshness import StudyNow
+from gaic_lab.lab.freshness import SUBMITTED_INPUTS, StudyNow
 from gaic_lab.lab.late_file import read_late
 from gaic_lab.lab.study_rows import open_study
 from gaic_lab.store.edits import next_number, set_note
@@ -29,11 +29,12 @@ def import_trial(
     workspace: Workspace, name: str, oof: Path, test: Path | None, reporter: Reporter, note: str = ""
 ) -> Trial:
     """Add predictions as a trial. `oof` is in the form that `study export` writes, and `test` is a submission."""
-    study = open_study(workspace, name, reporter)
+    study = open_study(workspace, name, reporter, inputs=())
     if bool(test) != bool(study.format_key):
         need = "has a test file, so give its predictions too, with --test" if study.format_key else "has no test file"
         raise InputError(f"the study {study.name!r} {need}")
     now = StudyNow(workspace, study)
+    now.require(SUBMITTED_INPUTS, reporter)
     artifacts, encoding, task = workspace.artifacts, now.file.data.encoding, study.task
     split = artifacts.split(study.data_key).only(study.folds)
     valid = read_out_of_fold(oof, split, encoding)

@@ -2,13 +2,14 @@
 
 import shutil
 from collections import Counter
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
 
 import numpy as np
-from sqlalchemy import select
+from sqlalchemy import delete, update
 
 from gaic_lab.analysis.predictions import OutOfFold, fold_record
 from gaic_lab.data.dataset import Dataset
@@ -36,6 +37,7 @@ class Merged:
     """Each new trial's name here, by its name there."""
     known: int = 0
     models: int = 0
+    with_other_test: int = 0
     left_out: Counter[str] = field(default_factory=Counter)
     """The number of trials for each reason."""
 
@@ -45,6 +47,10 @@ class Merged:
     def summary(self) -> list[str]:
         lines = [f"Merged {len(self.added):,} trial(s) and {self.models:,} model(s); {self.known:,} were here already."]
         lines += [f"  {theirs} is {ours}" for theirs, ours in list(self.added.items())[:10]]
+        if self.with_other_test:
+            lines.append(
+                f"{self.with_other_test:,} ran with another test file, so only `submit --test FILE` can use them."
+            )
         return lines + [f"Left out {count:,} trial(s): {reason}." for reason, count in self.left_out.items()]
 
 
@@ -76,16 +82,16 @@ class _Merger:
         self._ours, self._theirs, self._sender, self._weights, self._merged = workspace, theirs, sender, weights, merged
         self._split = cache(workspace.artifacts.split)
         self._has_data: set[str] = set()
-        with workspace.session() as session:
-            found = session.execute(select(Trial.study_id, Trial.data_key, Trial.identity, Trial.id, Trial.jobs))
-            self._known = {(study, data, identity): (number, jobs) for study, data, identity, number, jobs in found}
+        own = load_trials(workspace, detail=True)
+        self._known = {(trial.study_id, trial.data_key, trial.identity): trial for trial in own}
 
     def take(self, trial: Trial, study: Study) -> None:
-        """Copy a trial's files, and then add its row. If the study has that trial, it only gains what it lacks."""
+        """Copy a trial's files, and then add its row. It takes the place of an unfinished twin of ours."""
         if not foreign.has_plain_keys(trial) or not trial.fold_results:
             raise InputError("its record is damaged" if trial.fold_results else "it has finished no fold")
-        number, jobs = self._known.get(place := (study.id, trial.data_key, trial.identity), (-1, {}))
-        if jobs and jobs.keys() >= trial.jobs.keys() and not self._weights:
+        same = self._known.get(place := (study.id, trial.data_key, trial.identity))
+        is_fuller = same is not None and same.state != "complete" and trial.state == "complete"
+        if same and same.jobs.keys() >= trial.jobs.keys() and not (self._weights or is_fuller):
             self._merged.known += 1
             return
         try:
@@ -96,15 +102,21 @@ class _Merger:
         has_models = self._weights and self._copy_weights(trial)
         if trial.origin == "track" and (curves := curves_path(self._theirs, trial)).is_file():
             _copy(curves, curves_path(self._ours, trial))
-        with self._ours.session() as session:
-            if same := session.get(Trial, number):
-                same.jobs, same.pinned = own.jobs | same.jobs, same.pinned or has_models
+        with self._ours.running(study.name) if is_fuller else nullcontext(), self._ours.session() as session:
+            if same and not is_fuller:
+                changes = {"jobs": own.jobs | same.jobs, "pinned": same.pinned or has_models}
+                session.execute(update(Trial).filter_by(id=same.id).values(changes))
                 self._merged.known += 1
                 return
-            own.study_id, own.number, own.pinned = study.id, next_number(session, study), has_models
+            if same:
+                session.execute(delete(Trial).filter_by(id=same.id))
+                own.note = "; ".join(filter(None, (same.note, own.note)))
+            own.study_id, own.pinned = study.id, has_models or bool(same and same.pinned)
+            own.number = same.number if same else next_number(session, study)
             session.add(own)
-        self._known[place] = own.id, own.jobs
+        self._known[place] = own
         self._merged.added[trial.full_name] = f"{study.name}:{own.number}"
+        self._merged.with_other_test += trial.data.test_key != study.data.test_key
 
     def _copy_data(self, trial: Trial, study: Study) -> None:
         """Their test or unlabelled pairs may differ from ours, which makes another version of the data."""

@@ -38,8 +38,8 @@ class Shipped:
 
     @property
     def score(self) -> float:
-        """The score in cross-validation, less what int8 has lost."""
-        return self.selection.score - self.selection.study.metric.sign * (self.int8_loss or 0)
+        """The score in cross-validation, less what int8 has lost. What it seems to gain is luck."""
+        return self.selection.score - self.selection.study.metric.sign * max(self.int8_loss or 0, 0)
 
     def record(self) -> dict[str, Any]:
         selection = self.selection
@@ -74,8 +74,8 @@ class Shipped:
         if self.refit:
             score += " That is the score of the folds' models; a refit has none of its own."
         if self.int8_loss is not None:
-            change = f"{abs(self.int8_loss):.5f} {'worse' if self.int8_loss > 0 else 'better'}"
-            score += f" That is {change} than in fp32, measured on {self.scored_rows:,} rows out of fold."
+            change = f"That is {self.int8_loss:.5f} worse than in fp32" if self.int8_loss > 0 else "int8 loses nothing"
+            score += f" {change}, measured on {self.scored_rows:,} rows out of fold."
         checked = f"On {self.checked_rows:,} rows, it differs from the trials' own predictions by at most"
         return [
             score,

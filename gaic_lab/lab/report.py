@@ -4,7 +4,7 @@ from datetime import date
 from importlib.metadata import version
 from pathlib import Path
 from shlex import quote
-from typing import Any
+from typing import Any, NamedTuple
 
 from jinja2 import Environment, StrictUndefined
 
@@ -30,12 +30,23 @@ from gaic_lab.store.workspace import Workspace
 _LEADERS, _WORST = 20, 15
 
 
+class _Entry(NamedTuple):
+    """The contest entry that a report describes."""
+
+    method: str
+    score: float
+    threshold: float | None
+    members: list[tuple[Trial, float]]
+    submission: Submission | None = None
+    refit: bool = False
+    dropped: int = 0
+    """The number of its members that have been deleted since."""
+
+
 def write_report(workspace: Workspace, name: str, out: Path, reporter: Reporter, *, across: bool, force: bool) -> None:
     """Write the report of a study and, if `across`, of those on the same folds."""
     board, outputs = leaderboard(workspace, name, across=across), Outputs(workspace, force)
     outputs.check(out)
-    if not any(trial.is_whole for trial in board.trials):
-        raise InputError(f"the study {board.study.name!r} has no finished trial to report on")
     if change := StudyNow(workspace, board.study).change(["train"]):
         reporter.warn(f"{change} has changed since the study ran; the report is about it as it was then.")
     # Users' text is escaped wherever it stands, and its control characters are spelt out.
@@ -56,12 +67,11 @@ def _facts(workspace: Workspace, board: Leaderboard, across: bool) -> dict[str, 
     entry = _entry(workspace, board, log)
     shown = [trial for trial in board.trials if not trial.is_reference][:_LEADERS]
     shown += [trial for trial in board.trials if trial.is_reference]
-    best = max(
-        (one for one, _ in entry["members"]), key=lambda one: metric.sign * (one.score(metric) or 0), default=None
-    )
+    heaviest = max(entry.members, key=lambda member: member[1])[0] if entry.members else None
     texts, split = workspace.artifacts.texts(study.data_key), workspace.artifacts.split(study.data_key)
-    checked = check_study(workspace, study, texts, best, {})
-    assert checked.trial is not None
+    checked = check_study(workspace, study, texts, heaviest, {})
+    if checked.trial is None:
+        raise InputError(f"the study {study.name!r} has no finished trial to report on")
     return {
         "study": study,
         "metric": metric,
@@ -83,30 +93,16 @@ def _facts(workspace: Workspace, board: Leaderboard, across: bool) -> dict[str, 
     }
 
 
-def _entry(workspace: Workspace, board: Leaderboard, log: list[Submission]) -> dict[str, Any]:
-    """The entry to describe: the submission with the best public score, or else the last, or else the best there is."""
+def _entry(workspace: Workspace, board: Leaderboard, log: list[Submission]) -> _Entry:
+    """The submission with the best public score, or else the last, or else the best entry that there could be."""
     study, metric = board.study, board.metric
     own = [one for one in log if (one.split_key, one.metric_name) == (study.data.split_key, metric.name)]
-    scored = [one for one in own if one.public is not None]
-    if scored or own:
-        chosen = (
-            max(scored, key=lambda one: metric.sign * (one.public or 0))
-            if scored
-            else max(own, key=lambda one: one.written)
-        )
-        weights = {member["id"]: member["weight"] for member in chosen.members}
-        members = [(trial, weights[trial.id]) for trial in load_trials(workspace, Trial.id.in_(weights), detail=True)]
-        facts = {
-            "method": chosen.method,
-            "score": chosen.score,
-            "threshold": chosen.threshold,
-            "refit": is_refit(chosen),
-        }
-        return facts | {"members": members, "dropped": len(weights) - len(members), "submission": chosen}
-    found = best_entry(workspace, board, blends=True)
-    facts = {
-        "method": found.blend.method if found.blend else "trial",
-        "score": found.score,
-        "threshold": found.threshold,
-    }
-    return facts | {"members": found.members, "dropped": 0, "refit": False, "submission": None}
+    if not own:
+        best = best_entry(workspace, board, blends=True, late="")
+        return _Entry(best.blend.method if best.blend else "trial", best.score, best.threshold, best.members)
+    chosen = max(own, key=lambda one: (one.public is not None, metric.sign * (one.public or 0), one.written))
+    weights = {member["id"]: member["weight"] for member in chosen.members}
+    members = [(trial, weights[trial.id]) for trial in load_trials(workspace, Trial.id.in_(weights), detail=True)]
+    return _Entry(
+        chosen.method, chosen.score, chosen.threshold, members, chosen, is_refit(chosen), len(weights) - len(members)
+    )

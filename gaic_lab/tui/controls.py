@@ -25,7 +25,8 @@ class Controls:
         self._screen, self._workspace = screen, workspace
 
     def run(self, studies: list[Study], shown: Study | None) -> None:
-        files = background.study_files(self._workspace, studies)
+        with IMPORTING:
+            files = background.study_files(self._workspace, studies)
         if not files:
             return tell(self._screen, "There is no study file; make one with `gaic-lab study init`.", error=True)
 

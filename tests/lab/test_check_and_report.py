@@ -20,13 +20,14 @@ def test_a_test_file_like_train_is_not_told_apart_and_a_shifted_one_is(lab):
     lab.study()
     same = Lab().check("tiny.toml")
     assert abs(same["drift"]["auc"] - 0.5) < same["drift"]["margin"] < 0.15
-    assert (len(same["drift"]["findings"]), same["slices"], lab.trained()) == (1, [], [])
+    assert "can hardly tell" in same["drift"]["findings"][0] and "unknown" not in str(same["drift"]["findings"])
+    assert (same["slices"], lab.trained()) == ([], [])
 
     lab.write("late.tsv", [(f"{a} 99991 99992 99993", b) for a, b in demo.test] + [row[:2] for row in demo.train[:100]])
     drift = lab.json("check", "tiny", "--test", "late.tsv")["drift"]
     assert drift["auc"] > 0.75 and set(drift["test_tokens"][:3]) == {"99991", "99992", "99993"}
     assert drift["test"]["repeated_pairs"] == pytest.approx(100 / 400 / 2, abs=0.02)  # A fold trains on half of them.
-    assert drift["valid"]["repeated_pairs"] == 0
+    assert drift["valid"]["repeated_pairs"] == drift["valid"]["shared_sentences"] == 0
     assert all(words in str(drift["findings"]) for words in ("more unknown tokens", "More test rows share"))
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from gaic_lab.api import Lab
 from tests.tiny import TinyLab
+from tests.tui.driving import edit_trial
 
 PLAIN = "pretrain.epochs = 0\n"
 MARKS = """
@@ -56,11 +57,25 @@ def test_their_trials_join_once_and_nothing_of_theirs_changes_or_runs(lab, mate)
     assert lab.submitted("--trial", 1) == pytest.approx(theirs.test_predictions("hers", 1).prediction)
 
     assert "cannot be trained again" in lab.refusal("submit", "tiny", "--trial", 1, "--test", "test.tsv")
+    assert "without its trick, mine.py" in lab.call("study", "confirm", "tiny", "--seeds", 1).stdout
     assert Lab().merge(mate.folder, weights=True)["models"] == 2
     Lab().gc()
     assert lab.submitted("--trial", 1, "--test", "test.tsv") == pytest.approx(lab.submitted("--trial", 1), abs=1e-6)
     assert list(lab.run(PLAIN)) and not Path("their code ran").exists()
     assert contents(mate.folder) == before
+
+
+def test_their_finished_trial_takes_the_place_of_our_unfinished_one_and_another_test_file_is_named(lab, mate):
+    Lab(mate.folder).run(mate.study(PLAIN))
+    lab.run(PLAIN)
+    edit_trial(lab.workspace, 0, state="pruned", note="mine")
+    assert Lab().merge(mate.folder)["added"] == {"tiny:0": "tiny:0"}
+    assert (Lab().show("tiny", 0)["state"], Lab().show("tiny", 0)["note"][:4]) == ("complete", "mine")
+
+    mate.write("test.tsv", mate.demo.test[:20])
+    Lab(mate.folder).run(mate.study(PLAIN))
+    assert "1 ran with another test file" in lab.call("study", "merge", mate.folder).stdout
+    assert "another test file, and are left out" in lab.call("submit", "tiny").stdout
 
 
 def test_no_name_of_theirs_leads_outside_and_scores_are_taken_anew(lab, mate):

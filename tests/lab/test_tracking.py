@@ -75,8 +75,13 @@ def test_on_off_settings_have_effects(lab):
     lab.study("data.folds = 3")
     for noisy, idle in product((False, True), repeat=2):
         track({"noisy": noisy, "idle": idle, "tricks": "none"}, noise=3.0 if noisy else 0.1)
+    track({"other": "script", "fp16": True})
+    with Lab().track("tiny", {"noisy": True, "idle": True, "tricks": "none"}, seed=1) as leaky:
+        for fold, valid in Lab().data("tiny")[0].groupby("fold"):
+            leaky.predict(fold, 0.1 + 0.8 * valid.label)
+    assert Lab().check("tiny")["trial"] != leaky.number
     verdicts = Lab().effects("tiny").set_index("trick").verdict
-    assert (verdicts["noisy"], verdicts["idle"]) == ("harms", "unclear")
+    assert (verdicts["noisy"], verdicts["idle"], verdicts["fp16"]) == ("harms", "unclear", "always on")
 
 
 def test_an_exception_fails_the_trial_and_bad_predictions_say_why(lab):
@@ -142,6 +147,19 @@ def test_without_predictions_for_a_file_a_trial_is_left_out_until_it_is_given_th
     assert lab.submitted("--method", "mean", "--trial", "0,1,2", "--test", "late.tsv") == pytest.approx(
         expected, abs=1e-6
     )
+
+
+def test_test_predictions_can_be_given_later_and_changed_folds_are_taken_up_only_with_a_word(lab, caplog):
+    lab.study()
+    track(with_test=False), track(noise=0.2, with_test=False)
+    assert Lab().report("tiny", "report.html").is_file() and len(Lab().out_of_fold("tiny", blend="mean")) == 160
+    Lab().add_late_predictions("tiny", 0, "test.tsv", expected := np.linspace(0.1, 0.9, 40))
+    assert lab.submitted("--trial", 0) == pytest.approx(expected, abs=1e-6)
+
+    lab.study("data.folds = 3")
+    assert "data.folds" in lab.refusal("check", "tiny")
+    assert Lab().data("tiny")[0].fold.max() == 2
+    assert "2 earlier trial(s) are not ranked" in caplog.text
 
 
 def test_splits_withhold_what_gaic_labs_own_folds_do(lab, caplog):
