@@ -16,10 +16,10 @@ MARKUP = "<script>alert('天气')</script> {{ 7*7 }} &amp; \u202e"
 
 def test_a_test_file_like_train_is_not_told_apart_and_a_shifted_one_is(lab):
     demo = generate(900, 300)
-    demo.write(lab.folder)
+    lab.write("train.tsv", demo.train), lab.write("test.tsv", demo.test)
     lab.study()
     same = Lab().check("tiny.toml")
-    assert abs(same["drift"]["auc"] - 0.5) < same["drift"]["margin"] < 0.15
+    assert abs(same["drift"]["auc"] - 0.5) < same["drift"]["margin"] < 0.07
     assert "can hardly tell" in same["drift"]["findings"][0] and "unknown" not in str(same["drift"]["findings"])
     assert (same["slices"], lab.trained()) == ([], [])
 

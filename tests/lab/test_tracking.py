@@ -70,8 +70,7 @@ def test_a_script_is_ranked_compared_and_blended_before_and_after_a_run(lab):
 
 
 def test_on_off_settings_have_effects(lab):
-    lab.demo = generate(600, 40)
-    lab.demo.write(lab.folder)
+    lab.write("train.tsv", generate(600, 40).train)
     lab.study("data.folds = 3")
     for noisy, idle in product((False, True), repeat=2):
         track({"noisy": noisy, "idle": idle, "tricks": "none"}, noise=3.0 if noisy else 0.1)
