@@ -28,7 +28,7 @@ class LivePanel(Card):
         paused = bool(unfinished) and study.id not in live
         self.set_class(paused, "-paused")
         if paused:
-            advice = f"{unfinished} unfinished trial(s). Press R to go on."
+            advice = f"{unfinished} unfinished trial(s). Press R to go on, or run: gaic-lab study run {study.file}"
             return self.show(plain(advice), f"Paused: {study.name}")
         if running := next((one for one in (study, *snapshot.studies) if one.id in live), None):
             return self.show(self._progress(live[running.id]), f"Running: {running.name}")

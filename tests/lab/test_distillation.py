@@ -116,7 +116,7 @@ def test_an_import_saw_every_fold_so_it_teaches_the_refit_alone(lab, taught):
     np.savetxt("theirs.csv", theirs)
     Lab().import_predictions("tiny", "oof.csv", test="theirs.csv")
     said = lab.call("study", "distil", "tiny", "--trial", "0,1", "--method", "mean", *SET_QUICK).stdout
-    assert "only the student's refit learns from it" in said
+    assert "Only the student's refit learns from it" in said
     Lab().distil("tiny", 0, QUICK)
     assert np.array_equal(taught[0].targets, taught[2].targets)
     lab.call("ship", "tiny", "--trial", 2, "--refit", "--out", "shipped")
