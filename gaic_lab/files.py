@@ -73,6 +73,12 @@ def read_text(path: Path) -> str:
     return decode(path, read_bytes(path))[0]
 
 
+def check_file_place(path: Path) -> None:
+    """Refuse to write over a folder or a device, or under a file."""
+    if (path.exists() and not path.is_file()) or any(parent.is_file() for parent in path.resolve().parents):
+        raise InputError(f"{path}: not a place for a file")
+
+
 @contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` once the block succeeds, so that no reader sees half a file."""

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+from gaic_lab.arrays import Ints
+
 
 def _plain(value: object) -> object:
     if isinstance(value, np.ndarray):
@@ -32,3 +34,8 @@ def seed_of(*parts: object) -> int:
 def stream(*parts: object) -> np.random.Generator:
     """A random stream that depends on its name alone, so drawing from one never moves another."""
     return np.random.default_rng(seed_of(*parts))
+
+
+def some_rows(rows: Ints, most: int, rng: np.random.Generator) -> Ints:
+    """No more than so many of the rows, drawn at random and put in order."""
+    return np.sort(rng.permutation(rows)[:most])

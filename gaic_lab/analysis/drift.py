@@ -10,7 +10,7 @@ from gaic_lab.data.fold_rows import deal_rows
 from gaic_lab.data.folds import among, assign_folds, group_rows, unordered
 from gaic_lab.data.split import Split
 from gaic_lab.data.texts import Texts
-from gaic_lab.hashing import stream
+from gaic_lab.hashing import some_rows, stream
 from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.runtime.vocabulary import SPECIAL_TOKENS, Vocabulary
 from gaic_lab.tasks.binary import BINARY
@@ -108,8 +108,8 @@ class PairTraits:
         corpus = Corpus(vocabulary, *vocabulary.encode(texts.sentences, words), texts.pairs, 0, 0, 0)
         self._texts, self._split, self._corpus, self._words = texts, split, corpus, [*SPECIAL_TOKENS, *words]
         self._grams = sentence_grams(corpus, (1,), len(self._words))
-        self.valid = _some(np.flatnonzero(split.validates))
-        self.test = _some(texts.train_rows + np.arange(texts.test_rows))
+        every = np.flatnonzero(split.validates), texts.train_rows + np.arange(texts.test_rows)
+        self.valid, self.test = (some_rows(rows, _MOST_ROWS, stream("rows to look at")) for rows in every)
 
     def lengths(self, rows: Ints) -> Ints:
         return self._corpus.lengths[self._texts.pairs[rows]].sum(axis=1)
@@ -168,7 +168,3 @@ class PairTraits:
         telling = np.argsort(-slopes[: len(self._words)])[:_TELLING_TOKENS]
         drift = Drift(valid, test, float(score), margin, [self._words[n] for n in telling if slopes[n] > 0])
         return drift, scores[: len(self.valid)] if drift.is_told_apart else None
-
-
-def _some(rows: Ints) -> Ints:
-    return np.sort(stream("rows to look at").permutation(rows)[:_MOST_ROWS])

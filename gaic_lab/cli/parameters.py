@@ -13,6 +13,7 @@ from typer import Argument, Option
 from gaic_lab.errors import InputError
 
 if TYPE_CHECKING:
+    from gaic_lab.lab.submit import Method
     from gaic_lab.store.workspace import Workspace
 
 
@@ -89,12 +90,17 @@ def trains(command: Command) -> Command:
     return with_options(_RUNNING, gather, command)
 
 
-def trial_names(given: list[str] | None, *, blends: bool | None = None) -> list[str]:
-    """The trials of `--trial`, which may be repeated or hold commas. `blends` says whether a blend was asked for."""
-    names = [name.strip() for one in given or [] for name in one.split(",")]
-    if blends is not None and (len(names) == 1 if blends else len(names) > 1):
+def trial_names(given: list[str] | None) -> list[str]:
+    """The trials of `--trial`, which may be repeated or hold commas."""
+    return [name.strip() for one in given or [] for name in one.split(",")]
+
+
+def trial_or_blend(given: list[str] | None, blend: bool, method: Method | None) -> tuple[list[str], Method | None]:
+    """What `--trial`, `--blend` and `--method` ask for: the trials, and the way to blend them, if any."""
+    names, method = trial_names(given), method or ("hill" if blend else None)
+    if len(names) == 1 if method else len(names) > 1:
         raise InputError("give one --trial, or --blend with none or with several")
-    return names
+    return names, method
 
 
 def workspace() -> Workspace:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from gaic_lab.cli.data_options import reads_pairs_to_predict
 from gaic_lab.cli.output import emit, say
-from gaic_lab.cli.parameters import AsBlend, BlendMethod, Json, Members, StudyName, trains, trial_names, workspace
+from gaic_lab.cli.parameters import AsBlend, BlendMethod, Json, Members, StudyName, trains, trial_or_blend, workspace
 
 if TYPE_CHECKING:
     from gaic_lab.execution.options import Options
@@ -31,7 +31,7 @@ def ship(
     """Write a trial or a blend as a folder that predicts alone, and check it."""
     from gaic_lab.lab.ship import ship
 
-    names, method = trial_names(trials, blends=bool(blend or method)), method or ("hill" if blend else None)
+    names, method = trial_or_blend(trials, blend, method)
     shipped = ship(workspace(), study, names, out, options, blend=method, int8=int8, refit=refit)
     if not emit(shipped.record(), as_json):
         say("\n".join(shipped.summary()))

@@ -20,7 +20,7 @@ from gaic_lab.cli.parameters import (
     StudyName,
     TestHeader,
     trains,
-    trial_names,
+    trial_or_blend,
     workspace,
 )
 
@@ -49,14 +49,14 @@ def submit(
     """Write a submission from a trial or a blend."""
     from gaic_lab.lab.submit import late_file, submit
 
-    names = trial_names(trials, blends=bool(blend or method))
+    names, method = trial_or_blend(trials, blend, method)
     with settings_as_options(("test_header", "encoding") if test else ()):
         submitted = submit(
             workspace(),
             study,
             names,
             options,
-            blend=method or ("hill" if blend else None),
+            blend=method,
             across=across,
             late=late_file(test, sample_submission, test_header, encoding),
             refit=refit,

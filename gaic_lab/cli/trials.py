@@ -20,6 +20,7 @@ from gaic_lab.cli.parameters import (
     TrialNumber,
     trains,
     trial_names,
+    trial_or_blend,
     workspace,
 )
 from gaic_lab.errors import InputError
@@ -163,7 +164,7 @@ def export(
     """Write out the folds, a trial's or a blend's predictions, or a trial's recipe or model."""
     from gaic_lab.lab.export import export_trial
 
-    names, method = trial_names(trials, blends=bool(blend or method)), method or ("hill" if blend else None)
+    names, method = trial_or_blend(trials, blend, method)
     wanted = {
         "folds": folds,
         "test": test_predictions,

@@ -10,7 +10,7 @@ from gaic_lab.arrays import Floats, Ints, Labels, Mask
 from gaic_lab.data.folds import NEVER_VALIDATED, among, assign_folds, group_rows, unordered
 from gaic_lab.data.split import RowDetails, Split
 from gaic_lab.data.texts import Texts
-from gaic_lab.hashing import digest, stream
+from gaic_lab.hashing import digest, some_rows, stream
 from gaic_lab.tasks.task import Task
 
 _FEWEST_LEFT = 0.25
@@ -84,7 +84,7 @@ class FoldRows:
         """The same fold, with no more than so many training rows."""
         if len(self.train) <= most:
             return self
-        kept = np.sort(rng.permutation(len(self.train))[:most])
+        kept = some_rows(np.arange(len(self.train)), most, rng)
         return replace(self, train=self.train[kept], labels=self.labels[kept])
 
     @cached_property

@@ -69,11 +69,8 @@ def check_study(
             ).best_single
     if trial is None:
         return Checked(study, drift, None, [])
-    slicer, valid, test = (
-        Slicer(OutOfFold.load(workspace.artifacts, trial, split), metric, traits.valid),
-        traits.valid,
-        traits.test,
-    )
+    valid, test = traits.valid, traits.test
+    slicer = Slicer(OutOfFold.load(workspace.artifacts, trial, split), metric, valid)
     slices = slicer.by_quarter("tokens in a pair", traits.lengths(valid), traits.lengths(test))
     slices += slicer.by_quarter("tokens shared", traits.overlaps(valid), traits.overlaps(test), ".0%")
     if likeness is not None:

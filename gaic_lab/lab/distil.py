@@ -67,7 +67,7 @@ def distil(
     reporter, now = options.reporter, StudyNow(workspace, study := find_study(workspace, name))
     with workspace.running(study.name):
         now.take_up_folds()
-        now.require(EVERY_INPUT, Reporter())
+        now.refuse_changes(EVERY_INPUT)
         board = leaderboard(workspace, study.name)
         named = [find_trial(workspace, study, one) for one in trials]
         board = replace(board, trials=[one for one in board.trials if not one.params.get(_SWITCH)])

@@ -46,14 +46,22 @@ class StudyNow:
         if self._on_disk.heading.name == self._then.heading.name:
             self.file = self._on_disk
 
-    def require(self, inputs: Collection[Input], reporter: Reporter, *, mentions_edits: bool = True) -> None:
-        """Refuse to go on if the folds, the metric or one of these inputs has changed. Mention other edits."""
-        study, now, then = self._study, self._on_disk, self._then
-        command = f"`gaic-lab study run {study.file}`"
+    @property
+    def _run_command(self) -> str:
+        return f"`gaic-lab study run {self._study.file}`"
+
+    def refuse_changes(self, inputs: Collection[Input]) -> None:
+        """Refuse to go on if the folds, the metric or one of these inputs has changed."""
         if change := self.change(inputs):
-            raise InputError(f"{change} has changed since the study {study.name!r} ran; run {command} first")
-        parts = ("heading", "space", "teacher", "start", "trees") if mentions_edits else ()
-        if any(getattr(now, part) != getattr(then, part) for part in parts):
+            raise InputError(
+                f"{change} has changed since the study {self._study.name!r} ran; run {self._run_command} first"
+            )
+
+    def require(self, inputs: Collection[Input], reporter: Reporter) -> None:
+        """Refuse such changes, and mention other edits."""
+        self.refuse_changes(inputs)
+        study, now, then, command = self._study, self._on_disk, self._then, self._run_command
+        if any(getattr(now, part) != getattr(then, part) for part in ("heading", "space", "teacher", "start", "trees")):
             reporter.warn(
                 f"{study.file} has been edited since it ran. This goes by its trials so far; {command} adds more."
             )

@@ -102,7 +102,7 @@ class Shipped:
             measurements="\n".join(f"- {line}" for line in self._measurements()),
             size=size(self.size),
             machine=f"{platform.system()} {platform.machine()} with {os.cpu_count()} cores",
-            max_length=min(reading.max_length for reading in manifest.readings),
+            max_length=manifest.max_length,
             trained_length=self.trained_length,
             characters=f"{MAX_CHARACTERS:,}",
             format=FORMAT,

@@ -22,7 +22,7 @@ from gaic_lab.data.text_loss import MOST, TextLoss
 from gaic_lab.data.train_kind import TrainKind
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Reporter
-from gaic_lab.files import read_bytes, written_whole
+from gaic_lab.files import check_file_place, read_bytes, written_whole
 from gaic_lab.runtime import predictor
 from gaic_lab.runtime.manifest import MANIFEST, damaged
 from gaic_lab.spec.settings import Columns, FileSettings
@@ -139,9 +139,8 @@ class Predictor(predictor.Predictor):
 
     def _check_place(self, out: Path, inputs: list[Path], force: bool) -> None:
         form_for(out, None)
+        check_file_place(out)
         target = out.resolve()
-        if (out.exists() and not out.is_file()) or any(parent.is_file() for parent in target.parents):
-            raise InputError(f"{out}: not a place for a file")
         if target.is_relative_to(self.folder.resolve()):
             raise InputError(f"{out}: that is inside the shipped folder, which stays as it was shipped")
         if target in map(Path.resolve, inputs):
@@ -193,7 +192,8 @@ class Predictor(predictor.Predictor):
         finally:
             reporter.show(None)
         if cut:
-            reporter.warn(f"{cut:,} of {total:,} pairs were cut to {self.max_length} tokens, the first at {first_cut}.")
+            length = self.manifest.max_length
+            reporter.warn(f"{cut:,} of {total:,} pairs were cut to {length} tokens, the first at {first_cut}.")
 
     def _read_through(self, parts: Iterator[Pairs], reporter: Reporter) -> int:
         """Count a file's pairs, so that any fault is found before the first answer."""

@@ -18,7 +18,7 @@ from gaic_lab.data.folds import NEVER_VALIDATED
 from gaic_lab.data.texts import Texts
 from gaic_lab.errors import RunError
 from gaic_lab.execution.options import Reporter
-from gaic_lab.hashing import stream
+from gaic_lab.hashing import some_rows, stream
 from gaic_lab.runtime.manifest import Manifest
 from gaic_lab.runtime.predictor import Pair, Predictor
 from gaic_lab.store.artifacts import Artifacts
@@ -63,7 +63,7 @@ class FolderCheck:
     def test_rows(self, manifest: Manifest, jobs: list[list[str]]) -> None:
         """Compare each member, on some test rows, with the mean of its `jobs`."""
         texts, study = self._texts, self._selection.study
-        if rows := _some(np.arange(texts.test_rows), _CHECKED_ROWS).tolist():
+        if rows := some_rows(np.arange(texts.test_rows), _CHECKED_ROWS, stream("shipping")).tolist():
             shipped = self._predict(Predictor(self._folder, manifest=manifest), texts.train_rows + np.array(rows))
             for n, trial in enumerate(self._trials):
                 if trial.data.test_key == study.data.test_key:
@@ -73,7 +73,10 @@ class FolderCheck:
         """Compare each fold's models on some of its validation rows. If it `scores` them, returns what they lose."""
         study, whole = self._selection.study, self._artifacts.split(self._selection.study.data_key)
         most = (_SCORED_ROWS if scores else _CHECKED_ROWS) // len(manifests)
-        chosen, folds = {fold: _some(whole.rows[fold], most) for fold in manifests}, list(manifests)
+        chosen, folds = (
+            {fold: some_rows(whole.rows[fold], most, stream("shipping")) for fold in manifests},
+            list(manifests),
+        )
         stored = np.stack([OutOfFold.load(self._artifacts, trial, whole).mean for trial in self._trials])
         shipped, rows, done = stored.copy(), np.concatenate(list(chosen.values())), 0
         for fold, own in chosen.items():
@@ -96,10 +99,6 @@ class FolderCheck:
 
 def pairs_of(texts: Texts, rows: Ints) -> list[Pair]:
     return list(zip(*texts.sides(rows), strict=True))
-
-
-def _some(rows: Ints, most: int) -> Ints:
-    return np.sort(stream("shipping").permutation(rows)[:most])
 
 
 def try_program(folder: Path, pairs: list[Pair]) -> Latency:

@@ -57,7 +57,7 @@ def open_study(
                 reporter.warn(f"The data or the folds have changed, so {count:,} earlier trial(s) are not ranked now.")
             return study
         study = earlier
-    StudyNow(workspace, study).require(inputs, Reporter(), mentions_edits=False)
+    StudyNow(workspace, study).refuse_changes(inputs)
     return study
 
 

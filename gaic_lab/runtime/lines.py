@@ -75,7 +75,7 @@ def _answer(predictor: Predictor, lines: list[bytes], first: int, probabilities:
         for number, answer, is_cut in zip(pairs, answers, scored.is_cut, strict=True):
             replies[number] = "\t".join(map(str, answer if isinstance(answer, list) else [answer]))
             if is_cut:
-                print(f"predict.py: line {number}: cut to {predictor.max_length} tokens", file=sys.stderr)
+                print(f"predict.py: line {number}: cut to {predictor.manifest.max_length} tokens", file=sys.stderr)
     sys.stdout.buffer.write("".join(f"{replies[number]}\n" for number in sorted(replies)).encode())
     sys.stdout.buffer.flush()
     return len(lines) - len(pairs)

@@ -59,6 +59,11 @@ class Manifest:
     train: dict[str, Any]
     """Facts about the train file, by which `gaic-lab predict` reads other files."""
 
+    @property
+    def max_length(self) -> int:
+        """The tokens of a pair that every model reads. A longer pair loses the end of its longer text first."""
+        return min(reading.max_length for reading in self.readings)
+
     def save(self, folder: Path) -> None:
         facts = {"format": FORMAT, **asdict(self)}
         text = json.dumps(facts, ensure_ascii=False, indent=1, default=lambda numbers: numbers.tolist())

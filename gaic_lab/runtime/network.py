@@ -6,8 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import onnxruntime
-
 from .manifest import damaged
 from .reader import Rectangle
 
@@ -23,6 +21,8 @@ class Network:
 
     def __init__(self, path: Path, threads: int) -> None:
         """So many `threads` share the work on one batch."""
+        import onnxruntime  # A script that only trains or tracks does without it.
+
         self._path, self._threads = path, threads
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = threads, 4  # A failure is raised, not printed.

@@ -61,8 +61,6 @@ class Predictor:
             raise InputError(f"threads = {threads}: should be at least 1")
         self.folder, self._threads = Path(folder), threads or _cores()
         self.manifest = manifest = manifest or Manifest.load(self.folder)
-        self.max_length = min(reading.max_length for reading in manifest.readings)
-        """The tokens of a pair that every model reads. A longer pair loses the end of its longer text first."""
         self._readers = [Reader(self.folder, reading) for reading in manifest.readings]
         self._networks = [
             [Network(self.folder / name, self._threads if member.is_wide else 1) for name in member.models]
@@ -80,7 +78,7 @@ class Predictor:
             parts.append(scored.predictions)
             cut += int(scored.is_cut.sum())
         if cut:
-            logging.getLogger("gaic_lab").warning(f"{cut:,} pair(s) were cut to {self.max_length} tokens.")
+            logging.getLogger("gaic_lab").warning(f"{cut:,} pair(s) were cut to {self.manifest.max_length} tokens.")
         classes = [len(self.manifest.labels)] if self.manifest.link.kind == "softmax" else []
         return np.concatenate(parts) if parts else np.empty((0, *classes))
 

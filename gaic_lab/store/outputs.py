@@ -9,7 +9,7 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from gaic_lab.errors import InputError
-from gaic_lab.files import written_whole
+from gaic_lab.files import check_file_place, written_whole
 from gaic_lab.hashing import digest
 from gaic_lab.spec.study import load_outline
 from gaic_lab.store.queries import studies
@@ -35,8 +35,7 @@ class Outputs:
         read = chain(self.also_read, _study_files(workspace))
         if target.is_relative_to(workspace.database.parent.resolve()) or (target.exists() and _is_among(target, read)):
             raise InputError(f"{path}: gaic-lab reads that file, so it will not overwrite it")
-        if (path.exists() and not path.is_file()) or any(parent.is_file() for parent in target.parents):
-            raise InputError(f"{path}: not a place for a file")
+        check_file_place(path)
 
     def check(self, path: Path, content: bytes | None = None) -> None:
         """Refuse a place where writing `content` would destroy something."""
