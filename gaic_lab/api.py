@@ -168,9 +168,8 @@ class Lab:
         """Train one small model on the predictions of a blend of `trials` (by default, of all). Returns its number."""
         from gaic_lab.lab.distil import distil
 
-        return distil(
-            self._workspace, study, _several(trials), changes or {}, options or Options(), blend
-        ).student.number
+        distilled = distil(self._workspace, study, _several(trials), changes or {}, options or Options(), blend)
+        return distilled.student.number
 
     def studies(self) -> pd.DataFrame:
         """The studies that have run here, the latest first."""
@@ -242,7 +241,7 @@ class Lab:
         with TemporaryDirectory() as folder:
             is_table = isinstance(predictions, Path | str | pd.DataFrame)
             given = self._file(predictions, "predictions", folder) if is_table else predictions
-            late = late_file(self._file(test, "test", folder), None, None, None)
+            late = late_file(self._file(test, "test", folder))
             if late is None:
                 raise InputError("test should be a path or a DataFrame, not None")
             give_late_predictions(self._workspace, study, trial, late, given, Reporter())
@@ -261,12 +260,10 @@ class Lab:
         """How the test file, or `test`, differs from train (`drift`), and a trial's scores on `slices` of the rows."""
         from gaic_lab.lab.check import check
 
+        columns = [by] if isinstance(by, str) else list(map(str, by))
         with TemporaryDirectory() as folder:
-            late, columns = (
-                late_file(self._file(test, "test", folder), None, None, None),
-                [by] if isinstance(by, str) else by,
-            )
-            return check(self._workspace, study, trial, list(map(str, columns)), late, Reporter()).record()
+            late = late_file(self._file(test, "test", folder))
+            return check(self._workspace, study, trial, columns, late, Reporter()).record()
 
     def report(self, study: str, out: PathLike, *, across: bool = False, force: bool = False) -> Path:
         """Write the contest's write-up as one HTML file, and return its path."""

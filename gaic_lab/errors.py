@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from gaic_lab.runtime.errors import InputError as InputError
+from gaic_lab.runtime.errors import first_line as first_line
 
 
 class RunError(Exception):

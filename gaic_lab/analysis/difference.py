@@ -52,7 +52,7 @@ def difference(a: OutOfFold, b: OutOfFold, metric: Metric) -> Difference:
     if np.array_equal(a.mean, b.mean, equal_nan=True) and not deltas.any():
         return Difference(0.0, 0.0, 0.0, None, 0.0, folds, deltas.tolist(), sees_seeds)
 
-    rows = row_noise((influence_a.mean(axis=0) - influence_b.mean(axis=0)) / len(folds), a.split)
+    rows = row_noise((influence_a.mean(axis=0) - influence_b.mean(axis=0)) / len(folds), a.split.groups)
     if sees_seeds:
         half = _margin_over_seeds(
             rows, scores_a.mean(axis=1), scores_b.mean(axis=1), list(a.by_seed) == list(b.by_seed)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gaic_lab.analysis.intervals import margin, row_noise
 from gaic_lab.arrays import Floats, Ints
 from gaic_lab.data.fold_rows import deal_rows
 from gaic_lab.data.folds import among, assign_folds, group_rows, unordered
@@ -76,9 +77,8 @@ class Drift:
         """What could set the public score apart from the validation score, in sentences."""
         valid, test, found = self.valid, self.test, []
         if self.auc is not None:
-            can = (
-                "can" if self.is_told_apart else "can hardly" if self.auc < _NOTABLE_AUC else "may, on these few rows,"
-            )
+            doubt = "can hardly" if self.auc < _NOTABLE_AUC else "may, on these few rows,"
+            can = "can" if self.is_told_apart else doubt
             found.append(
                 f"A classifier {can} tell test rows from validation rows: AUC {self.auc:.3f} ± {self.margin:.3f}."
             )
@@ -164,7 +164,7 @@ class PairTraits:
             own, intercept = BINARY.fit_linear(features[parts != part], known, None)
             scores[parts == part], slopes = features[parts == part] @ own + intercept, slopes + own
         score, influence = auc(is_test == 1, scores)
-        margin = 2 * float(np.linalg.norm(np.bincount(groups, influence)))
+        half = margin(row_noise(influence, groups))
         telling = np.argsort(-slopes[: len(self._words)])[:_TELLING_TOKENS]
-        drift = Drift(valid, test, float(score), margin, [self._words[n] for n in telling if slopes[n] > 0])
+        drift = Drift(valid, test, score, half, [self._words[n] for n in telling if slopes[n] > 0])
         return drift, scores[: len(self.valid)] if drift.is_told_apart else None

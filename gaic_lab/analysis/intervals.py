@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from gaic_lab.arrays import Floats
+from gaic_lab.arrays import Floats, Ints
 from gaic_lab.data.split import Split
 from gaic_lab.tasks.metrics import Metric
 
@@ -30,13 +30,13 @@ def margin(*parts: Noise) -> float:
     return float(stdtrit(1 / max(doubt, 1e-6), 0.975) * np.sqrt(total))
 
 
-def row_noise(influence: Floats, split: Split) -> Noise:
-    """The noise from the choice of validation rows, given each row's influence on a score.
+def row_noise(influence: Floats, groups: Ints) -> Noise:
+    """The noise from the choice of validation rows, given each row's influence on a score and its group.
 
     Rows that share a sentence are lucky together, so their influences add up before they are squared. Where a few
     rows make most of the variance, it has few degrees of freedom.
     """
-    squares = np.square(np.bincount(split.groups, influence))
+    squares = np.square(np.bincount(groups, influence))
     variance = float(squares.sum())
     return Noise(variance, 1 / float(np.square(squares / variance).sum()) if variance else np.inf)
 

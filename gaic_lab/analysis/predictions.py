@@ -57,15 +57,13 @@ class OutOfFold:
 
     def write_scores(self, trial: Trial) -> None:
         """Give the trial, in memory, each fold's score by each of the task's metrics, as a mean over the seeds."""
-        trial.folds, trial.scores = (
-            self.folds,
-            {
-                metric.name: np.mean(
-                    [fold_scores(metric, self.split, p, self.folds) for p in self.by_seed.values()], 0
-                ).tolist()
-                for metric in self.split.task.metrics
-            },
-        )
+
+        def scores(metric: Metric) -> list[float]:
+            by_seed = [fold_scores(metric, self.split, own, self.folds) for own in self.by_seed.values()]
+            return np.mean(by_seed, axis=0).tolist()
+
+        trial.folds = self.folds
+        trial.scores = {metric.name: scores(metric) for metric in self.split.task.metrics}
 
     def measure(self, metric: Metric, folds: list[int]) -> tuple[Floats, Floats]:
         """The scores, as [seeds, folds], and the rows' influence on them, as [seeds, rows]."""

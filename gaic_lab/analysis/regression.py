@@ -171,7 +171,7 @@ class _Residuals:
         influence = np.zeros(len(self._split.labels))
         for fold, stacked in self._influences.items():
             influence[self._split.rows[fold]] = weights[self._by_fold[fold]] @ stacked
-        rows = row_noise(influence, self._split)
+        rows = row_noise(influence, self._split.groups)
         rows = rows._replace(variance=rows.variance - self._overlap * spread)
         training = self._inside._replace(variance=(spread - between) * self._inside.variance)
         pretraining = self._between._replace(variance=between * self._between.variance)

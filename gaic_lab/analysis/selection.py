@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum, auto
 from statistics import fmean
 from typing import get_args
 
@@ -20,6 +21,14 @@ from gaic_lab.store.workspace import Workspace
 
 _TRIED: tuple[Method, ...] = ("stack", "hill")
 """The ways of blending that a run tries."""
+
+
+class Answering(Enum):
+    """What a selection must have predictions for, where that is not a late test file."""
+
+    OWN_TEST = auto()
+    NOTHING = auto()
+    """It is only to be scored, shown or shipped."""
 
 
 @dataclass(frozen=True)
@@ -74,13 +83,13 @@ def choose(
     named: Sequence[Trial],
     method: Method | None,
     *,
-    late: str | None = None,
+    test: Answering | str = Answering.OWN_TEST,
     references: bool = False,
     obstacle: Callable[[Trial], str | None] = lambda trial: None,
 ) -> Selection:
     """The best of the `named` trials, or of the whole board; given a `method`, their blend.
 
-    `late` is the key of the test file that stored models are to score, if not the study's own; or empty, if none is.
+    A `test` that is a text is the key of a late test file, which stored models are to score.
     With `references`, the best of the board may be a reference. A blend of the board leaves out each trial for which
     `obstacle` gives a reason.
     """
@@ -88,9 +97,9 @@ def choose(
     if method not in (None, *get_args(Method)):
         raise InputError(f"{method!r} is no way to blend; {suggest(str(method), get_args(Method))}")
     for trial in named:
-        if fault := _unfit(trial, study, late):
+        if fault := _unfit(trial, study, test):
             raise InputError(f"trial {board.name_of(trial)} {fault}")
-    fit = [trial for trial in board.trials if not _unfit(trial, study, late)]
+    fit = [trial for trial in board.trials if not _unfit(trial, study, test)]
     if named:
         pool = list({trial.id: trial for trial in named}.values())
     elif method:
@@ -98,14 +107,14 @@ def choose(
     else:
         pool = [trial for trial in fit if references or not trial.is_reference]
     pool, folds, warnings = _on_common_folds(board, pool, bool(named))
-    if not named and (others := [one for one in board.complete if _unfit(one, study, late)]):
+    if not named and (others := [one for one in board.complete if _unfit(one, study, test)]):
         warnings.append(
             f"{len(others):,} trial(s) ran with another test file, and are left out; `submit --test FILE` uses them."
         )
     pool.sort(key=lambda trial: -metric.sign * (trial.score(metric, folds) or 0))
     candidates = []
     for trial in in_detail(workspace, pool) if method else (in_detail(workspace, [one])[0] for one in pool):
-        lack = _lacks_predictions(workspace, trial, late) if trial.is_external else None
+        lack = _lacks_predictions(workspace, trial, test) if trial.is_external else None
         if lack and named:
             raise InputError(f"trial {board.name_of(trial)} cannot be used: {lack}")
         doubt = lack or (doubt_about_import(workspace, board, trial) if trial.is_external else None)
@@ -142,15 +151,17 @@ def choose(
     return Selection(study, members, blend, mean, score, threshold, best, single, warnings, better, candidates, folds)
 
 
-def best_entry(workspace: Workspace, board: Leaderboard, *, blends: bool, late: str | None = None) -> Selection:
+def best_entry(
+    workspace: Workspace, board: Leaderboard, *, blends: bool, test: Answering = Answering.OWN_TEST
+) -> Selection:
     """The best trial or reference or, if it `blends`, the blend that cross-fitting favours over that."""
-    single = choose(workspace, board, [], None, late=late, references=True)
+    single = choose(workspace, board, [], None, test=test, references=True)
     if not blends or sum(trial.is_whole and trial.origin != "constant" for trial in board.trials) < 2:
         return single
     entries, sign = [single], board.metric.sign
     for method in _TRIED:
         with suppress(InputError):  # A stacker needs enough rows of each label.
-            blend = choose(workspace, board, [], method, late=late, references=True)
+            blend = choose(workspace, board, [], method, test=test, references=True)
             entries += [blend] if blend.members[1:] and sign * blend.score > sign * blend.single_score else []
     return max(entries, key=lambda entry: sign * entry.score)
 
@@ -197,27 +208,30 @@ def require_test(study: Study) -> None:
 
 def can_submit(board: Leaderboard) -> bool:
     """Whether the study has a test file, and a trial or a reference with predictions for it."""
-    return board.study.format_key is not None and any(not _unfit(trial, board.study, None) for trial in board.trials)
+    fit = (not _unfit(trial, board.study, Answering.OWN_TEST) for trial in board.trials)
+    return board.study.format_key is not None and any(fit)
 
 
-def _lacks_predictions(workspace: Workspace, trial: Trial, late: str | None) -> str | None:
-    """Why an external trial cannot answer the study's test file, or the `late` one; None if it can."""
-    wanted = trial.data.test_key if late is None else late
+def _lacks_predictions(workspace: Workspace, trial: Trial, test: Answering | str) -> str | None:
+    """Why an external trial cannot answer that test file; None if it can."""
+    if test is Answering.NOTHING:
+        return None
+    wanted = test if isinstance(test, str) else trial.data.test_key
     if not wanted or given_predictions(workspace.artifacts, trial.study.task, trial, wanted) is not None:
         return None
-    if late is None:
+    if test is Answering.OWN_TEST:
         return "its script gave no test predictions for some fold"
     command = f"gaic-lab study import {trial.study.name} --trial {trial.name} --late FILE --test PREDICTIONS"
     return f"it has no models to score a new file with, and no predictions for this one (`{command}`)"
 
 
-def _unfit(trial: Trial, study: Study, late: str | None) -> str | None:
+def _unfit(trial: Trial, study: Study, test: Answering | str) -> str | None:
     """Why the trial cannot be submitted for the study, or None if it can."""
     if trial.data.split_key != study.data.split_key:
         return f"ran on different data or folds than the study {study.name!r} has now"
     if not trial.is_whole:
         advice = f"; `gaic-lab study try --from {trial.name}` runs them all" * trial.has_recipe
         return f"is {trial.state}, so it lacks folds{advice}"
-    if late is None and trial.data.test_key != study.data.test_key:
+    if test is Answering.OWN_TEST and trial.data.test_key != study.data.test_key:
         return "ran with another test file; score this one with `submit --test FILE`"
     return None

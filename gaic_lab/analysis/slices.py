@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gaic_lab.analysis.intervals import margin, row_noise
 from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.analysis.scoring import answers
 from gaic_lab.arrays import Ints, Mask
@@ -42,15 +43,12 @@ class Slicer:
         self._answers = answers(metric, predictions.split, predictions.mean, predictions.folds)
 
     def _slice(self, by: str, value: str, is_in: Mask, test_share: float | None = None) -> Slice:
-        rows, task, score, margin = self._rows[is_in & self._is_known], self._split.task, None, None
-        labels = self._split.labels[rows]
+        rows, task = self._rows[is_in & self._is_known], self._split.task
+        labels, score, half = self._split.labels[rows], None, None
         if len(rows) >= _FEWEST_ROWS and (np.ptp(task.strata(labels)) or not self._metric.is_relative):
             score, influence = task.measure(self._metric, labels, self._answers[rows])
-            score, margin = (
-                float(score),
-                2 * float(np.linalg.norm(np.bincount(self._split.groups[rows], influence))) or None,
-            )
-        return Slice(by, value, len(rows), len(rows) / int(self._is_known.sum()), test_share, score, margin)
+            half = margin(row_noise(influence, self._split.groups[rows])) or None
+        return Slice(by, value, len(rows), len(rows) / int(self._is_known.sum()), test_share, score, half)
 
     def by_quarter(
         self, by: str, values: NDArray[Any], test: NDArray[Any] | None = None, form: str = "g"

@@ -190,7 +190,7 @@ def import_predictions(
     from gaic_lab.lab.imports import give_late_predictions, import_trial
     from gaic_lab.lab.submit import late_file
 
-    if trial and test and not oof and (file := late_file(late, None, None, None)):
+    if trial and test and not oof and (file := late_file(late)):
         found = give_late_predictions(workspace(), study, trial, file, test, reporter(to_stderr=False))
         return say(f"Trial {found.name} has predictions for {late}, which `submit --test {late}` now uses.")
     if not oof or trial or late:

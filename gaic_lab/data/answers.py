@@ -101,7 +101,7 @@ def read_answers(path: Path, task: Task, encoding: str | None = None, label: str
     header = rows[start - 1][:width] if 0 < start <= len(rows) and len(rows[start - 1]) >= width else None
     for n, row in enumerate(rows[start:], start):
         if len(row) < width or any(row[width:]):
-            raise table.fault(n, f"{len(row)} column(s) where the file has {width}")
+            raise table.ragged(n, width)
     index = int(width > 2 and header is not None and not header[0])  # The unnamed column that pandas adds.
     header, columns = header and header[index:], [[row[n] for row in rows[start:]] for n in range(index, width)]
     return Answers(

@@ -64,10 +64,8 @@ def find_header(table: TextTable, stated: bool | None, names: set[str]) -> int |
         if known_names(row, names) >= 2 and not has_values:
             return at
         if len(row) >= width and filled >= 2:  # The first full row: a header with unusual names, or data.
-            below, one_is_known = (
-                table.rows[at + 1 : at + _SAMPLE_ROWS],
-                known_names(row, names) > 0 or any(map(suggests_id, row)),
-            )
+            below = table.rows[at + 1 : at + _SAMPLE_ROWS]
+            one_is_known = known_names(row, names) > 0 or any(map(suggests_id, row))
             unusual = not has_values and _names_numbers(row, below, one_is_known)
             return at if stated or (_is_numbered(row) and filled > 2) or unusual else None
     return 0 if stated else None
@@ -107,6 +105,11 @@ def _could_be_names(row: TextRow) -> bool:
     return len(_filled(row)) > 1 and all(map(could_be_name, _filled(row)))
 
 
+def _are_twins(a: str, b: str) -> bool:
+    """Whether the two cells differ only in a last character that counts, as `q1` and `q2` do."""
+    return a[:-1] == b[:-1] != "" and (a[-1] + b[-1]).lower() in ("01", "12", "ab", "一二")
+
+
 def _script(row: TextRow) -> bool | None:
     """Whether a row that could be names is written in ASCII, or None for a row that could not."""
     return "".join(row).isascii() if _could_be_names(row) else None
@@ -128,13 +131,7 @@ def starts_with_header(table: TextTable, stated: bool | None, train: Hints, name
         return False
     known = [plain_name(cell) in names or is_column_phrase(cell) for cell in cells]
     stands_out = bool(rest) and list(map(_script, rest)).count(_script(first)) <= 0.05 * len(rest)
-    twins = cells[-2][:-1] == cells[-1][:-1] != "" and (cells[-2][-1] + cells[-1][-1]).lower() in (
-        "01",
-        "12",
-        "ab",
-        "一二",
-    )
-    suspect = numbered or twins or any(known) or all(map(has_column_word, cells))
+    suspect = numbered or _are_twins(*cells[-2:]) or any(known) or all(map(has_column_word, cells))
     if not (suspect or (stated is None and (stands_out or train.has_header))):
         return False
     rows = sum(bool(_filled(row)) for row in table.rows)

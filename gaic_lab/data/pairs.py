@@ -13,7 +13,7 @@ from gaic_lab.data.formats.any_form import read_table, stream_table
 from gaic_lab.data.header import Hints, repeated_headers
 from gaic_lab.data.table import Places, TextTable
 from gaic_lab.errors import InputError
-from gaic_lab.runtime.vocabulary import MAX_CHARACTERS
+from gaic_lab.runtime.vocabulary import too_long
 from gaic_lab.spec.settings import ReadingSettings
 
 _NUMBERS = re.compile(r"[0-9\s]*")
@@ -153,9 +153,8 @@ def _pairs_in(
     cells = {role: [row[column].strip() for row in rows] for role, column in roles.items()}
     a, b = cells.pop("a"), cells.pop("b")
     for side in (a, b):
-        if len(longest := max(side, key=len, default="")) > MAX_CHARACTERS:
-            message = f"a text of {len(longest):,} characters; the limit is {MAX_CHARACTERS:,}"
-            raise places.fault(side.index(longest), message)
+        if fault := too_long(longest := max(side, key=len, default="")):
+            raise places.fault(side.index(longest), fault)
     others = [n for n in range(layout.width) if hints.sample_ids and (not header or header[n])]
     whole = {header[n] if header else n + 1: ["".join(row[n : n + 1]).strip() for row in rows] for n in others}
     names: Names = {role: header[n] if header else n + 1 for role, n in sorted(roles.items())}
@@ -179,9 +178,9 @@ def _rows_of_pairs(
             skipped.append(table.lines[n])
         elif len(row) != layout.width and (len(row) <= max(roles.values()) or "".join(row[layout.width :]).strip()):
             hint = "" if layout.header or n else "; if this is a title, remove it or add a header under it"
-            raise table.fault(n, f"{len(row)} column(s) where the file has {layout.width}{hint}")
+            raise table.ragged(n, layout.width, hint)
         elif len(row) < layout.width and "".join(table.rows[layout.start][len(row) :]).strip():
-            raise table.fault(n, f"{len(row)} column(s) where the file has {layout.width}")
+            raise table.ragged(n, layout.width)
         else:
             kept.append(n)
     return kept, skipped

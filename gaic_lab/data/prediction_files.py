@@ -47,7 +47,7 @@ def read_out_of_fold(path: Path, split: Split, encoding: str | None) -> Floats:
         raise InputError(f"{path}: needs the columns fold and {', '.join(wanted)}, as `gaic-lab study export` writes")
     for n, row in enumerate(rows, 1):
         if len(row) != len(header):
-            raise table.fault(n, f"{len(row)} column(s) where the file has {len(header)}")
+            raise table.ragged(n, len(header))
 
     def cells(name: str, lines: Ints) -> list[str] | None:
         place = find_column(name, header, len(header))

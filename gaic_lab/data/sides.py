@@ -13,7 +13,7 @@ from gaic_lab.data.header import Hints
 from gaic_lab.data.pairs import Pairs, read_pairs, stream_pairs
 from gaic_lab.data.table import usual_width
 from gaic_lab.errors import InputError
-from gaic_lab.runtime.vocabulary import MAX_CHARACTERS
+from gaic_lab.runtime.vocabulary import too_long
 from gaic_lab.spec.settings import FileSettings, Lookup
 
 SAMPLE_ROWS = 2000
@@ -76,9 +76,9 @@ class PairReader:
         texts: dict[str, str] = {}
         for n, row in enumerate(table.rows[start:], start):
             if len(row) <= max(key, text) or "".join(row[width:]).strip():
-                raise table.fault(n, f"{len(row)} column(s) where the file has {width}")
-            if len(cell := row[text].strip()) > MAX_CHARACTERS:
-                raise table.fault(n, f"a text of {len(cell):,} characters; the limit is {MAX_CHARACTERS:,}")
+                raise table.ragged(n, width)
+            if fault := too_long(cell := row[text].strip()):
+                raise table.fault(n, fault)
             if texts.setdefault(row[key].strip(), cell) != cell:
                 raise table.fault(n, f"the key {row[key].strip()!r} is repeated, with another text")
         return texts | {"": ""}

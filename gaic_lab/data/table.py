@@ -60,6 +60,10 @@ class TextTable:
     def fault(self, row: int, message: str) -> InputError:
         return Places(self.path, self.lines, self.unit).fault(row, message)
 
+    def ragged(self, row: int, width: int, advice: str = "") -> InputError:
+        """The error for a row that has more or fewer cells than the file's `width`."""
+        return self.fault(row, f"{len(self.rows[row])} column(s) where the file has {width}{advice}")
+
 
 def usual_width(rows: list[TextRow]) -> int:
     return commonest_width(Counter(map(len, rows)))

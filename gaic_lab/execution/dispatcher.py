@@ -107,9 +107,8 @@ class Dispatcher:
 
     def _is_met(self, request: JobRequest) -> bool:
         job = request.job
-        return self.has(job, "test" if request.test else "results") and (
-            not request.weights or self.has(job, "weights")
-        )
+        has_result = self.has(job, "test" if request.test else "results")
+        return has_result and (not request.weights or self.has(job, "weights"))
 
     def _running_as(self, job: Job) -> _RunningJob | None:
         return next((running for running in self._running.values() if running.request.job.key == job.key), None)
@@ -164,12 +163,15 @@ class Dispatcher:
         if ("corpora", request.job.corpus) not in self._whole:
             self._corpora.provide(request.job.corpus)
             self._whole.add(("corpora", request.job.corpus))
-        how = (
-            isinstance(request.job, TrainingJob) and self._graphs.allows(request.job),
-            self._options.checkpoint_seconds,
-            self.precision,
+        assignment = Assignment(
+            job=request.job,
+            needs_weights=request.weights,
+            needs_test=request.test,
+            folder=self._artifacts.folder,
+            graphs=isinstance(request.job, TrainingJob) and self._graphs.allows(request.job),
+            checkpoint_seconds=self._options.checkpoint_seconds,
+            precision=self.precision,
         )
-        assignment = Assignment(request.job, request.weights, self._artifacts.folder, *how, needs_test=request.test)
         running = _RunningJob(request, alone, trains=not self.has(request.job))
         self._running[self.pool.submit(assignment, self._running, alone=alone)] = running
 

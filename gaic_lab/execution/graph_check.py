@@ -12,6 +12,7 @@ from pathlib import Path
 import cloudpickle
 import torch
 
+from gaic_lab.errors import first_line
 from gaic_lab.execution.process import follow_parent
 from gaic_lab.files import write_text
 from gaic_lab.hashing import digest
@@ -74,9 +75,7 @@ def answer(job: TrainingJob, folder: Path, device: str, parent: int) -> None:
         take_up(device, None)
         verdict = trial_of(job, JobContext(Artifacts(folder), device))
     except Exception as error:
-        verdict = GraphVerdict(
-            f"their check failed with {type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
-        )
+        verdict = GraphVerdict(f"their check failed with {type(error).__name__}: {first_line(error)}")
     print(_ANSWER + json.dumps(verdict), flush=True)
 
 

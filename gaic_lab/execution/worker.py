@@ -10,7 +10,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from gaic_lab.errors import DivergedError, InputError, RunError
+from gaic_lab.errors import DivergedError, InputError, RunError, first_line
 
 if TYPE_CHECKING:
     from gaic_lab.jobs.job import Job
@@ -99,8 +99,9 @@ def _run_once(assignment: Assignment) -> None:
             post(progress, step / steps)
 
         watch = Watch(report, checkpoint, assignment.checkpoint_seconds)
-        how = assignment.graphs, watch, assignment.precision, torch.get_num_threads(), lacks_test
-        job, context, began = assignment.job, JobContext(artifacts, device, *how), work_seconds(device)
+        threads = torch.get_num_threads()
+        context = JobContext(artifacts, device, assignment.graphs, watch, assignment.precision, threads, lacks_test)
+        job, began = assignment.job, work_seconds(device)
         try:
             result = Result(test=job.predict_test(context)) if has_result and has_weights else job.run(context)
         finally:
@@ -119,7 +120,7 @@ def _failure(error: Exception) -> Failure:
 
     from gaic_lab.store.artifacts import LostArtifactError
 
-    log, message = "".join(traceback.format_exception(error)), str(error).strip().partition("\n")[0]
+    log, message = "".join(traceback.format_exception(error)), first_line(error)
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         return Failure("disk", str(error.strerror), log)
     if isinstance(error, LostArtifactError | FileNotFoundError | SafetensorError | _StoppedError):

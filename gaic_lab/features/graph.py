@@ -10,7 +10,7 @@ _UNLIKE = 0.25
 """Train and test rows are unlike if their shares of repeated sentences differ by more than this."""
 
 
-class Graph:
+class PartnerGraph:
     """The number of each side's partners, and of those that the two sides share."""
 
     def __init__(self, pairs: Ints, sentences: int) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 from gaic_lab.arrays import Floats, Ints, Outputs
 from gaic_lab.data.texts import intern
 from gaic_lab.features.grams import sentence_grams
-from gaic_lab.features.graph import Graph
+from gaic_lab.features.graph import PartnerGraph
 from gaic_lab.features.meaning import Substitutions, Topics
 from gaic_lab.features.overlap import Overlap
 from gaic_lab.features.spelling import Edits, Letters
@@ -40,7 +40,7 @@ class FeatureTable:
             self._parts.append(Letters(corpus, known))
         self.has_graph = False
         if graph:
-            own = Graph(distinct, len(corpus.lengths))
+            own = PartnerGraph(distinct, len(corpus.lengths))
             self.has_graph = own.is_alike(corpus.pairs[: corpus.train_rows], corpus.test)
             if self.has_graph:
                 self._parts.append(own)

@@ -7,7 +7,7 @@ from typing import Any
 
 from gaic_lab.analysis.drift import Drift, PairTraits
 from gaic_lab.analysis.predictions import OutOfFold
-from gaic_lab.analysis.selection import choose
+from gaic_lab.analysis.selection import Answering, best_entry
 from gaic_lab.analysis.slices import Slice, Slicer
 from gaic_lab.data.study_files import LateFile, StudyReader
 from gaic_lab.data.texts import Texts
@@ -64,9 +64,8 @@ def check_study(
     drift, likeness = traits.drift() if texts.test_rows else (None, None)
     if trial is None:
         with suppress(InputError):
-            trial = choose(
-                workspace, leaderboard(workspace, study.name), [], None, late="", references=True
-            ).best_single
+            board = leaderboard(workspace, study.name)
+            trial = best_entry(workspace, board, blends=False, test=Answering.NOTHING).best_single
     if trial is None:
         return Checked(study, drift, None, [])
     valid, test = traits.valid, traits.test
@@ -83,9 +82,8 @@ def check_study(
 def _cells(workspace: Workspace, study: Study, column: str) -> list[str]:
     """The labelled rows' cells in a column of the train file. It is read in the role of their group."""
     file, read = StudyNow(workspace, study).file, study.data.report["columns"]
-    roles = {role: read[role] for role in ("a", "b", "label")} | {
-        "group": int(column) if column.isdecimal() else column
-    }
+    roles = {role: read[role] for role in ("a", "b", "label")}
+    roles["group"] = int(column) if column.isdecimal() else column
     data = file.data.model_copy(update={"columns": file.data.columns.model_copy(update=roles)})
     try:
         return StudyReader(data, file.folder, file.search.metric).labelled().cells("group")

@@ -70,10 +70,8 @@ def _steps(device: str, precision: Precision) -> dict[str, Any]:
     """Time MLM with FGM on synthetic pairs and, on a GPU, check graphs with it."""
     layers, hidden = _SIZES[device.partition(":")[0]]
     a, b = map(list, zip(*generate(2, 512).test, strict=True))
-    corpus, model = (
-        build_corpus(Texts.gather([Pairs(a, b)], None), Tokenising(), None),
-        Model(layers=layers, hidden=hidden),
-    )
+    corpus = build_corpus(Texts.gather([Pairs(a, b)], None), Tokenising(), None)
+    model = Model(layers=layers, hidden=hidden)
     stage, tricks = Pretrain(batch_size=64, lr=1e-4), {"fgm": BUILT_IN["fgm"]()}
     job = PretrainJob("synthetic", Tokenising(), model, None, stage, tricks, 0, precision, {})
     with TemporaryDirectory() as name:

@@ -7,13 +7,13 @@ from gaic_lab.analysis import predictions
 from gaic_lab.analysis.blend import Method
 from gaic_lab.analysis.predictions import OutOfFold
 from gaic_lab.analysis.rows import out_of_fold_columns
-from gaic_lab.analysis.selection import Selection, choose, require_test
+from gaic_lab.analysis.selection import Answering, Selection, choose, require_test
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Options, Reporter
 from gaic_lab.lab.browse import TrialName, find_trial
 from gaic_lab.lab.freshness import Input, StudyNow
 from gaic_lab.lab.recipe_file import recipe_files
-from gaic_lab.lab.study_rows import Columns, study_rows
+from gaic_lab.lab.study_rows import ColumnLists, study_rows
 from gaic_lab.records import columns_text
 from gaic_lab.store.outputs import Outputs
 from gaic_lab.store.queries import find_study, leaderboard
@@ -23,7 +23,7 @@ from gaic_lab.store.workspace import Workspace
 
 def out_of_fold(
     workspace: Workspace, study: str, trials: Sequence[TrialName], reporter: Reporter, blend: Method | None = None
-) -> Columns:
+) -> ColumnLists:
     """The columns `row`, `fold`, `label` and `prediction`, in the train file's order: one trial's, or a `blend`'s."""
     if blend:
         selection = _selection(workspace, study, trials, blend, ["train"], reporter)
@@ -40,7 +40,7 @@ def out_of_fold(
 
 def test_predictions(
     workspace: Workspace, study: str, trials: Sequence[TrialName], reporter: Reporter, blend: Method | None = None
-) -> Columns:
+) -> ColumnLists:
     """The columns `row` and `prediction`, in the test file's order: the mean of a trial's folds, or a `blend`."""
     require_test(find_study(workspace, study))
     selection = _selection(workspace, study, trials, blend, ["train", "test"], reporter)
@@ -67,7 +67,7 @@ def _selection(
     """What `submit` would take."""
     board, named = leaderboard(workspace, study), [find_trial(workspace, study, name) for name in trials]
     StudyNow(workspace, board.study).require(inputs, reporter)
-    return choose(workspace, board, named, blend, late=None if "test" in inputs else "")
+    return choose(workspace, board, named, blend, test=Answering.OWN_TEST if "test" in inputs else Answering.NOTHING)
 
 
 def export_trial(

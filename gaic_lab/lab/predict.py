@@ -2,30 +2,25 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from gaic_lab.arrays import Floats
-from gaic_lab.data.header import Hints
 from gaic_lab.data.pairs import Pairs
-from gaic_lab.data.sides import PairReader
 from gaic_lab.data.submission_file import answers_in_parts, form_for
 from gaic_lab.data.text_loss import MOST, TextLoss
-from gaic_lab.data.train_kind import TrainKind
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Reporter
-from gaic_lab.files import check_file_place, read_bytes, written_whole
+from gaic_lab.files import check_file_place, written_whole
+from gaic_lab.lab.predict_input import TrainFacts, on_disk
 from gaic_lab.runtime import predictor
 from gaic_lab.runtime.manifest import MANIFEST, damaged
-from gaic_lab.spec.settings import Columns, FileSettings
 from gaic_lab.store.live import Live
 from gaic_lab.tasks.choice import restore_task
 from gaic_lab.tasks.metrics import LOG_LOSS, METRICS
@@ -37,41 +32,6 @@ if TYPE_CHECKING:
 _FEWEST_JUDGED = 5
 _FIRST_CHUNK, _CHUNK_SECONDS = 256, 2
 """Chunks grow while they take less than this, so that progress shows with a slow model too."""
-
-
-@dataclass(frozen=True)
-class TrainFacts:
-    """What a shipped folder keeps of its study, for reading other files as the study did and for writing answers."""
-
-    task: dict[str, Any]
-    metric: str
-    kind: TrainKind
-    unknown: float
-    """The share of the train file's tokens that the first member does not know."""
-    columns: dict[str, str | int]
-    encoding: str | None
-    tokens: str | None
-    """These three are the study's `data` settings."""
-
-
-@contextmanager
-def _on_disk(source: "Source") -> Iterator[Path]:
-    """A file that can be read more than once. A DataFrame or a pipe is copied to one, and keeps its name in errors."""
-    if isinstance(source, Path | str) and not (Path(source).is_fifo() or Path(source).is_char_device()):
-        yield Path(source)
-        return
-    from gaic_lab.lab.frames import as_file
-
-    with TemporaryDirectory() as folder:
-        if isinstance(source, Path | str):
-            name, path = str(source), Path(folder, Path(source).name)
-            path.write_bytes(read_bytes(Path(source)))
-        else:
-            name, path = "the DataFrame", as_file(source, "pairs", Path(), Path(folder))
-        try:
-            yield path
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), name)) from None
 
 
 class Predictor(predictor.Predictor):
@@ -104,7 +64,7 @@ class Predictor(predictor.Predictor):
         is_frame = hasattr(source, "columns")
         if not isinstance(source, Path | str) and not (is_frame and len(source)):
             return super().predict([] if is_frame else source)
-        with _on_disk(source) as path:
+        with on_disk(source) as path:
             parts = [(part.places.numbers, own) for part, own in self._scored(path, reading, reporter or Reporter())]
         found = np.concatenate([own for _, own in parts])
         if not is_frame:
@@ -126,12 +86,12 @@ class Predictor(predictor.Predictor):
         """Answer a file or a DataFrame, as a submission with no sample would. The suffix of `out` gives its form."""
         metric, reporter = METRICS[self._facts.metric], reporter or Reporter()
         how = self.task, LOG_LOSS if probabilities and metric.hard else metric, self.manifest.threshold
-        with _on_disk(pairs) as file:
+        with on_disk(pairs) as file:
             scored = self._scored(file, reading, reporter)
             if not isinstance(out, Path | str):
                 out.writelines(answers_in_parts(Path("answers.csv"), scored, *how))
                 return
-            lookup = self._settings(reading).lookup
+            lookup = self._facts.settings(reading).lookup
             self._check_place(path := Path(out), [file, *([Path(lookup.file)] if lookup else [])], force)
             with written_whole(path.resolve()) as scratch, scratch.open("wb") as stream:
                 stream.writelines(answers_in_parts(path, scored, *how))
@@ -148,42 +108,19 @@ class Predictor(predictor.Predictor):
         if out.exists() and not force:
             raise InputError(f"{out} exists; choose another name, or overwrite it with --force")
 
-    def _settings(self, reading: Mapping[str, Any]) -> FileSettings:
-        given = {name: value for name, value in reading.items() if value is not None}
-        return FileSettings.parse({"encoding": self._facts.encoding, "tokens": self._facts.tokens} | given, "data")
-
-    def _parts(self, path: Path, reading: Mapping[str, Any]) -> Iterator[Pairs]:
-        """The file's pairs, a part at a time. The study's own `data.columns` hold for a file of the same layout."""
-        facts, settings = self._facts, self._settings(reading)
-        hints = Hints(facts.kind.columns, facts.kind.id_pattern is not None, not self.manifest.labels)
-
-        def opened(columns: Columns) -> tuple[Pairs, Iterator[Pairs]]:
-            parts = PairReader(settings.model_copy(update={"columns": columns}), Path()).stream(path, hints)
-            facts.kind.check(first := next(parts), tokens_are_stated=True)  # `check` names the line that is not ids.
-            return first, chain([first], parts)
-
-        if facts.columns and settings.columns.a is None:
-            with suppress(InputError):
-                first, parts = opened(Columns(**facts.columns | settings.columns.model_dump(exclude_none=True)))
-                if not first.header or all(isinstance(column, str) for column in facts.columns.values()):
-                    return parts
-        return opened(settings.columns)[1]
-
     def _scored(self, path: Path, reading: Mapping[str, Any], reporter: Reporter) -> Iterator[tuple[Pairs, Floats]]:
         """Each part of the file, with its predictions."""
-        total = self._read_through(self._parts(path, reading), reporter)
+        total = self._read_through(self._facts.read(path, reading), reporter)
         done, size, cut, first_cut, began = 0, _FIRST_CHUNK, 0, "", time.monotonic()
         try:
-            for part in self._parts(path, reading):
+            for part in self._facts.read(path, reading):
                 predictions, start = [], 0
                 while pairs := list(zip(part.a[start : start + size], part.b[start : start + size], strict=True)):
                     scored = self.score(pairs)
                     predictions.append(scored.predictions)
                     if len(rows := start + np.flatnonzero(scored.is_cut)):
-                        cut, first_cut = (
-                            cut + len(rows),
-                            first_cut or f"{part.places.unit} {part.places.numbers[int(rows[0])]}",
-                        )
+                        cut += len(rows)
+                        first_cut = first_cut or f"{part.places.unit} {part.places.numbers[int(rows[0])]}"
                     start, done = start + len(pairs), done + len(pairs)
                     pace = (time.monotonic() - began) / done
                     size = int(np.clip(_CHUNK_SECONDS / max(pace, 1e-9), _FIRST_CHUNK, predictor.CHUNK))

@@ -12,7 +12,7 @@ from gaic_lab import display
 from gaic_lab.analysis.curves import best_so_far
 from gaic_lab.analysis.effects import effects
 from gaic_lab.analysis.rows import worst_pairs
-from gaic_lab.analysis.selection import best_entry
+from gaic_lab.analysis.selection import Answering, best_entry
 from gaic_lab.analysis.submission_log import agreement, is_refit, made_of
 from gaic_lab.errors import InputError
 from gaic_lab.execution.options import Reporter
@@ -98,7 +98,7 @@ def _entry(workspace: Workspace, board: Leaderboard, log: list[Submission]) -> _
     study, metric = board.study, board.metric
     own = [one for one in log if (one.split_key, one.metric_name) == (study.data.split_key, metric.name)]
     if not own:
-        best = best_entry(workspace, board, blends=True, late="")
+        best = best_entry(workspace, board, blends=True, test=Answering.NOTHING)
         return _Entry(best.blend.method if best.blend else "trial", best.score, best.threshold, best.members)
     chosen = max(own, key=lambda one: (one.public is not None, metric.sign * (one.public or 0), one.written))
     weights = {member["id"]: member["weight"] for member in chosen.members}

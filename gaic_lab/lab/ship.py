@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from gaic_lab.analysis.blend import Method
-from gaic_lab.analysis.selection import Selection, choose
+from gaic_lab.analysis.selection import Answering, Selection, choose
 from gaic_lab.data.text_loss import TextLoss
 from gaic_lab.data.texts import Texts
 from gaic_lab.data.train_kind import TrainKind
@@ -20,7 +20,7 @@ from gaic_lab.lab.browse import TrialName
 from gaic_lab.lab.freshness import StudyNow
 from gaic_lab.lab.model_card import Shipped
 from gaic_lab.lab.models import NeededModels
-from gaic_lab.lab.predict import TrainFacts
+from gaic_lab.lab.predict_input import TrainFacts
 from gaic_lab.lab.ship_checks import FolderCheck, pairs_of, try_program
 from gaic_lab.runtime.manifest import Manifest, Member
 from gaic_lab.runtime.mix import Mix
@@ -154,7 +154,7 @@ def _shippable(
     neural = replace(board, trials=[trial for trial in board.trials if trial.has_recipe])
     if not named and not neural.complete:
         raise InputError(f"the study {board.study.name!r} has no complete neural trial to ship. {way_out}")
-    selection = choose(workspace, neural, named, method, late="", obstacle=needed.obstacle)
+    selection = choose(workspace, neural, named, method, test=Answering.NOTHING, obstacle=needed.obstacle)
     for warning in selection.warnings:
         reporter.warn(warning)
     if not named:

@@ -73,10 +73,8 @@ class FolderCheck:
         """Compare each fold's models on some of its validation rows. If it `scores` them, returns what they lose."""
         study, whole = self._selection.study, self._artifacts.split(self._selection.study.data_key)
         most = (_SCORED_ROWS if scores else _CHECKED_ROWS) // len(manifests)
-        chosen, folds = (
-            {fold: some_rows(whole.rows[fold], most, stream("shipping")) for fold in manifests},
-            list(manifests),
-        )
+        folds = list(manifests)
+        chosen = {fold: some_rows(whole.rows[fold], most, stream("shipping")) for fold in folds}
         stored = np.stack([OutOfFold.load(self._artifacts, trial, whole).mean for trial in self._trials])
         shipped, rows, done = stored.copy(), np.concatenate(list(chosen.values())), 0
         for fold, own in chosen.items():

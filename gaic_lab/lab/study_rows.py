@@ -17,17 +17,17 @@ from gaic_lab.store.queries import find_study, leaderboard, load_trials, studies
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
 
-Columns = dict[str, list[Any]]
+ColumnLists = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
 class StudyRows:
     """The labelled rows, with `a`, `b`, `label`, `fold` and any `weight`, and the test rows, with `a` and `b`."""
 
-    train: Columns
+    train: ColumnLists
     numbers: list[int]
     """Each labelled row's number in its file. The count runs on through further train files, dev and extra files."""
-    test: Columns
+    test: ColumnLists
 
 
 def open_study(
@@ -75,7 +75,7 @@ def study_rows(workspace: Workspace, name: Path | str, reporter: Reporter) -> St
     extra, weights, sources = split.details.extra_labels, split.details.weights, split.details.sources
     labels = split.task.show(split.labels) + ([] if extra is None else split.task.show(extra))
     folds = np.pad(split.folds, (0, texts.train_rows - len(split.folds)), constant_values=NEVER_VALIDATED)
-    train: Columns = dict(zip("ab", texts.sides(slice(texts.train_rows)), strict=True))
+    train: ColumnLists = dict(zip("ab", texts.sides(slice(texts.train_rows)), strict=True))
     train |= {"label": labels, "fold": folds.tolist()} | ({} if weights is None else {"weight": weights.tolist()})
     if study.data.report.get("rows_withheld"):
         count = len(np.unique(np.concatenate([part.withheld for part in deal_rows(texts, split).values()])))

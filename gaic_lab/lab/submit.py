@@ -10,7 +10,7 @@ from sqlalchemy import select
 
 from gaic_lab.analysis.blend import Method
 from gaic_lab.analysis.predictions import test_predictions
-from gaic_lab.analysis.selection import Selection, choose, require_test
+from gaic_lab.analysis.selection import Answering, Selection, choose, require_test
 from gaic_lab.analysis.submission_log import is_refit, made_of, submission_record
 from gaic_lab.arrays import Floats
 from gaic_lab.data.dataset import test_key
@@ -66,7 +66,7 @@ class Submitted:
         return [f"Wrote {written.file}: {written.rows:,} rows from {made_of(written)}{threshold}.", scored]
 
 
-class Scored(NamedTuple):
+class MemberPredictions(NamedTuple):
     """Each member's predictions for a test file, and the format of their submission."""
 
     predictions: list[Floats]
@@ -76,7 +76,9 @@ class Scored(NamedTuple):
     refit: bool = False
 
 
-def late_file(path: Path | None, sample: Path | None, header: bool | None, encoding: str | None) -> LateFile | None:
+def late_file(
+    path: Path | None, sample: Path | None = None, header: bool | None = None, encoding: str | None = None
+) -> LateFile | None:
     """The late test file that a command's options describe, if they name one."""
     if path is None and (sample or header is not None or encoding):
         raise InputError(
@@ -125,7 +127,8 @@ def submit(
         StudyNow(workspace, board.study).require(EVERY_INPUT, reporter)
         require_test(board.study)
     obstacle = NeededModels(workspace, refit=refit).obstacle
-    selection = choose(workspace, board, named, blend, late=test_key(pairs) if late else None, obstacle=obstacle)
+    test = test_key(pairs) if late else Answering.OWN_TEST
+    selection = choose(workspace, board, named, blend, test=test, obstacle=obstacle)
     layout = layout if late else workspace.artifacts.submission_format(board.study.format_key or "")
     if out:  # A refusal should come before the work.
         form_for(out, layout.form)
@@ -138,7 +141,7 @@ def submit(
         predictions = scoring.score_late(workspace, members, late.path, pairs, options, refit=refit)
     else:
         predictions = refit_predictions(workspace, members, options)
-    scored = Scored(predictions, layout, late.path if late else None, refit)
+    scored = MemberPredictions(predictions, layout, late.path if late else None, refit)
     submitted = write_submission(outputs, board, selection, reporter, scored, out=out, zipped=zipped)
     if late is None:
         return submitted
@@ -151,7 +154,7 @@ def write_submission(
     board: Leaderboard,
     selection: Selection,
     reporter: Reporter,
-    scored: Scored | None = None,
+    scored: MemberPredictions | None = None,
     *,
     out: Path | None = None,
     zipped: bool = False,
@@ -160,7 +163,7 @@ def write_submission(
     workspace, task = outputs.workspace, board.study.task
     if scored is None:
         predictions = [test_predictions(workspace.artifacts, task, trial) for trial, _ in selection.members]
-        scored = Scored(predictions, workspace.artifacts.submission_format(board.study.format_key or ""))
+        scored = MemberPredictions(predictions, workspace.artifacts.submission_format(board.study.format_key or ""))
     layout, (blended, answers, warnings) = scored.layout, selection.answers(scored.predictions)
 
     content, usual = digest(layout.lines_key, blended if layout.has_chances else answers), layout.form or Form()
@@ -178,7 +181,9 @@ def write_submission(
     return Submitted(board, selection, logged, layout)
 
 
-def _log(workspace: Workspace, selection: Selection, path: Path, content: str, rows: int, scored: Scored) -> Submission:
+def _log(
+    workspace: Workspace, selection: Selection, path: Path, content: str, rows: int, scored: MemberPredictions
+) -> Submission:
     """Enter a submission in the log. The same answers in the same place again only renew their date."""
     study = selection.study
     identity: dict[str, Any] = {"study_id": study.id, "file": workspace.shorten(path), "digest": content}

@@ -26,7 +26,7 @@ from gaic_lab.data.fold_rows import deal_rows
 from gaic_lab.data.folds import NEVER_VALIDATED
 from gaic_lab.data.prediction_arrays import as_predictions
 from gaic_lab.data.result import Result
-from gaic_lab.errors import InputError, RunError, faults_in
+from gaic_lab.errors import InputError, RunError, faults_in, first_line
 from gaic_lab.execution.options import Reporter
 from gaic_lab.hashing import digest
 from gaic_lab.lab.imports import note_any_doubt
@@ -141,8 +141,7 @@ class TrackedTrial:
         lacking = sorted({*self._study.folds} - {*trial.folds})
         state: State = "pruned" if lacking else "complete"
         if error and not (isinstance(error, SystemExit) and not error.code):
-            reason = str(error).strip().partition("\n")[0]
-            state, trial.failure = "failed", f"{type(error).__name__}: {reason}".removesuffix(": ")
+            state, trial.failure = "failed", f"{type(error).__name__}: {first_line(error)}".removesuffix(": ")
             trial.log = "".join(traceback.format_exception(error))
         elif not trial.folds:
             state, trial.failure = "failed", "its script predicted no fold"

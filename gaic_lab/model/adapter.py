@@ -21,7 +21,7 @@ _DROPOUTS = ("hidden_dropout_prob", "attention_probs_dropout_prob", "dropout", "
 _GROUP_COST = {"cpu": 100, "cuda": 4000}
 """What one more pass over the weights costs, in tokens."""
 
-Layout = tuple[list[tuple[Tensor, Tensor]], Tensor]
+Rectangles = tuple[list[tuple[Tensor, Tensor]], Tensor]
 """Rectangles of pairs, as each cell's token and whether it is real; and each token's cell, counted through them all."""
 
 
@@ -36,7 +36,7 @@ def length_groups(lengths: Ints, cost: int) -> list[Ints]:
     return split(np.argsort(lengths, kind="stable"))
 
 
-def _rectangles(batch: Batch) -> Layout:
+def _rectangles(batch: Batch) -> Rectangles:
     lengths, device = sum_by_pair(torch.ones_like(batch.pair), batch)[:-1].cpu().numpy(), batch.pair.device
     starts, cells, taken = np.cumsum(lengths) - lengths, np.zeros(len(batch.pair), dtype=np.int64), 0
     groups = []
@@ -50,7 +50,7 @@ def _rectangles(batch: Batch) -> Layout:
     return groups, torch.from_numpy(cells).to(device)
 
 
-def _one_rectangle(batch: Batch) -> Layout:
+def _one_rectangle(batch: Batch) -> Rectangles:
     """All the pairs, as wide as the batch's grid. It asks the device for nothing, so a graph can capture it."""
     pairs, width, device = len(batch.first), batch.grid.shape[1], batch.pair.device
     tokens = (batch.first[:, None] + torch.arange(width, device=device)).clamp(max=len(batch.pair) - 1)

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from gaic_lab.errors import InputError
+from gaic_lab.errors import InputError, first_line
 from gaic_lab.hashing import digest
 
 CONFIG_FILES = ("config.json", "bert_config.json")
@@ -79,7 +79,7 @@ class BaseFiles:
                     )
                 )
             except Exception as error:  # The hub's client raises its own errors and those of its HTTP library.
-                fault = str(error).strip().partition("\n")[0]
+                fault = first_line(error)
                 break
             if (folder / whole).exists() or any(folder.glob(shards)):
                 return folder

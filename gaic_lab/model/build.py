@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gaic_lab.errors import InputError, faults_in
+from gaic_lab.errors import InputError, faults_in, first_line
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.model.base import Base
 from gaic_lab.model.batch import Packer
@@ -174,5 +174,5 @@ def try_adapter(settings: Model, base: Base, corpus: Corpus) -> None:
     except InputError:
         raise
     except Exception as error:  # It is another library's code, for any of a hundred architectures.
-        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        cause = f"{type(error).__name__}: {first_line(error)}"
         raise InputError(f"{base.folder}: transformers cannot run this {base.architecture} on pairs: {cause}") from None

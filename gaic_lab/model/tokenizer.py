@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from gaic_lab.arrays import Ints
-from gaic_lab.errors import InputError
+from gaic_lab.errors import InputError, first_line
 from gaic_lab.files import read_text
 from gaic_lab.model.base import Base
 from gaic_lab.model.heads import TOKEN_HEADS
@@ -67,7 +67,7 @@ def load_tokenizer(base: Base) -> Any:
     try:
         tokenizer = TokenizerFiles.of(base).load()
     except (OSError, ValueError, TypeError, ImportError) as error:
-        raise InputError(f"{base.folder}: no usable tokenizer: {str(error).strip().splitlines()[0]}") from None
+        raise InputError(f"{base.folder}: no usable tokenizer: {first_line(error)}") from None
     if _is_empty(tokenizer):
         raise InputError(f"{base.folder}: no tokenizer files, such as vocab.txt or tokenizer.json")
     return tokenizer

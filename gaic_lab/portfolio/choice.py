@@ -14,7 +14,7 @@ from gaic_lab.execution.planner import Planner
 from gaic_lab.model.base import Base
 from gaic_lab.model.heads import has_token_head
 from gaic_lab.portfolio.kind import Kind
-from gaic_lab.portfolio.recipes import Network, Starter, portfolio
+from gaic_lab.portfolio.recipes import SizedModel, Starter, portfolio
 from gaic_lab.portfolio.sizing import Contest, Size, size_for
 from gaic_lab.runtime.corpus import Corpus
 from gaic_lab.spec.params import names_a_trial
@@ -101,18 +101,16 @@ class Chooser:
             update={"model": model, "pretraining": starter.pretraining * pretrains, "frozen": frozen}
         )
 
-    def _fetch(self, network: Network, lacking: set[str]) -> bool:
+    def _fetch(self, model: SizedModel, lacking: set[str]) -> bool:
         """Download the model unless it is here. If it cannot be had, add it to `lacking` and return False."""
-        if network.base in lacking or (base := self._base(network.base)) is None:
-            return network.base not in lacking
-        self.reporter.say(
-            f"{network.base}: {network.megabytes} MB, {'here already' if base.is_here else 'downloading'}."
-        )
+        if model.base in lacking or (base := self._base(model.base)) is None:
+            return model.base not in lacking
+        self.reporter.say(f"{model.base}: {model.megabytes} MB, {'here already' if base.is_here else 'downloading'}.")
         try:
             return bool(base.weight_files)
         except InputError as error:
-            self.reporter.warn(f"{network.base} cannot be had: {str(error).partition('downloaded: ')[2] or error}")
-            lacking.add(network.base)
+            self.reporter.warn(f"{model.base} cannot be had: {str(error).partition('downloaded: ')[2] or error}")
+            lacking.add(model.base)
             return False
 
     @cached_property
@@ -120,9 +118,9 @@ class Chooser:
         """The pairs as words, whose number stands for that of any base's tokens."""
         return self.planner.corpora[self.planner.corpus_key(Tokenising(), None)]
 
-    def _token_seconds(self, network: Network) -> float:
-        pieces = 1 if network.base == SCRATCH or self.kind in ("ids", "chinese") else _PIECES_A_WORD
-        return pieces * network.operations * (1 + (_SMALL_WIDTH / network.hidden) ** 1.5) / self.speed
+    def _token_seconds(self, model: SizedModel) -> float:
+        pieces = 1 if model.base == SCRATCH or self.kind in ("ids", "chinese") else _PIECES_A_WORD
+        return pieces * model.operations * (1 + (_SMALL_WIDTH / model.hidden) ** 1.5) / self.speed
 
     def _guess(self, starter: Starter) -> Pace:
         """The pace that the recipe's arithmetic should allow."""
@@ -132,7 +130,7 @@ class Chooser:
         training = forward * row_passes(starter.frozen, sum(BUILT_IN[name]().adds_losses for name in starter.tricks))
         return Pace(forward * row_passes() * bool(starter.pretraining), training, forward)
 
-    def _encoding_seconds(self, encoder: Network) -> float:
+    def _encoding_seconds(self, encoder: SizedModel) -> float:
         corpus = self._words
         sentences = np.unique(corpus.pairs[: corpus.train_rows + corpus.test_rows])
         return float((corpus.lengths[sentences] + 2).sum()) * self._token_seconds(encoder)

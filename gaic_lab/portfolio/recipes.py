@@ -8,10 +8,11 @@ from typing import Any
 from pydantic import Field
 
 from gaic_lab.portfolio.kind import Kind
+from gaic_lab.spec.params import two_digits
 from gaic_lab.spec.settings import SCRATCH, Settings
 
 
-class Network(Settings):
+class SizedModel(Settings):
     """A model, with what it takes to tell its cost before it is downloaded."""
 
     kinds: list[Kind]
@@ -27,7 +28,7 @@ class Network(Settings):
         return 24 * self.layers * self.hidden**2
 
 
-class Epochs(Settings):
+class EpochRange(Settings):
     """The epochs of fine-tuning that suit a recipe."""
 
     fewest: float
@@ -37,10 +38,10 @@ class Epochs(Settings):
     most: float
 
 
-class Starter(Network):
+class Starter(SizedModel):
     """A recipe for a study to start with."""
 
-    epochs: Epochs
+    epochs: EpochRange
     share: float
     """The share of the time by which it should have ended. The search has the rest."""
     every_fold: bool = False
@@ -62,7 +63,7 @@ class Starter(Network):
 
     @property
     def rate(self) -> float:
-        return self.lr or float(f"{min(3e-4, 1e-4 * (384 / self.hidden) ** 1.7) * (2 if self.frozen else 1):.2g}")
+        return self.lr or two_digits(min(3e-4, 1e-4 * (384 / self.hidden) ** 1.7) * (2 if self.frozen else 1))
 
 
 class Portfolio(Settings):
@@ -71,7 +72,7 @@ class Portfolio(Settings):
     starters: list[Starter]
     any_base: list[Starter]
     """Recipes for a base that the user names, and that has none of its own."""
-    encoders: list[Network]
+    encoders: list[SizedModel]
     """Sentence encoders for the trees."""
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from gaic_lab.execution.pace import Pace
 from gaic_lab.portfolio.recipes import Starter
+from gaic_lab.spec.params import two_digits
 from gaic_lab.spec.settings import Trees
 
 _STARTING_SECONDS = 12
@@ -106,5 +107,5 @@ def _on_folds(starter: Starter, contest: Contest, folds: Folds, pace: Pace, befo
 
 def _tidy(epochs: float) -> float:
     """To two digits, and as an integer where that is whole."""
-    rounded = float(f"{epochs:.2g}")
+    rounded = two_digits(epochs)
     return int(rounded) if rounded.is_integer() else rounded

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from .errors import InputError
+from .errors import InputError, first_line
 from .link import Link
 from .mix import Mix, Stacker
 from .vocabulary import Vocabulary
@@ -92,8 +92,7 @@ class Manifest:
 
 
 def damaged(path: Path, error: Exception) -> InputError:
-    reason = str(error).strip().partition("\n")[0]
-    return InputError(f"{path} is missing or damaged ({reason}); copy the whole folder again")
+    return InputError(f"{path} is missing or damaged ({first_line(error)}); copy the whole folder again")
 
 
 def _mix(weights: list[float], stacker: dict[str, Any] | None, scales: list[list[float]] | None) -> Mix:

@@ -19,7 +19,7 @@ from .errors import InputError
 from .manifest import Manifest
 from .network import Network
 from .reader import Reader, Rectangle, rectangles
-from .vocabulary import MAX_CHARACTERS
+from .vocabulary import too_long
 
 if TYPE_CHECKING:
     from gaic_lab.arrays import Floats, Mask
@@ -114,8 +114,8 @@ class Predictor:
 
     def check(self, pair: Pair) -> None:
         for text in pair:
-            if len(text) > MAX_CHARACTERS:
-                raise InputError(f"a text of {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+            if fault := too_long(text):
+                raise InputError(fault)
             if self._ids and not self._ids.fullmatch(text):
                 raise InputError(f"{text[:40]!r} is text, but the model was trained on token ids")
 

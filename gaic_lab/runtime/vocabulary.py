@@ -22,6 +22,13 @@ UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U000
 _WORD = re.compile(rf"[^\W{UNSPACED}]+|\S")
 
 
+def too_long(text: str) -> str | None:
+    """The reason to refuse the text, if it has too many characters."""
+    if len(text) > MAX_CHARACTERS:
+        return f"a text of {len(text):,} characters; the limit is {MAX_CHARACTERS:,}"
+    return None
+
+
 def split_tokens(sentence: str, ids: bool) -> list[str]:
     return sentence.split() if ids else _WORD.findall(sentence.casefold())
 

@@ -183,9 +183,8 @@ class Coordinator:
         if trial.is_whole:
             self.on_whole()
         drop_weights(self.recorder.workspace, self._with_weights)
-        if removed := sum(
-            result.report.get(entry, 0) for result in trial.fold_results for entry in (REMOVED, UNLABELLED)
-        ):
+        reports = [result.report for result in trial.fold_results]
+        if removed := sum(report.get(REMOVED, 0) + report.get(UNLABELLED, 0) for report in reports):
             self.reporter.say(f"  Its tricks had added validation pairs {removed:,.0f} time(s); none of them trained.")
 
     def _live(self) -> Live:

@@ -9,7 +9,7 @@ from gaic_lab.execution.dispatcher import Dispatcher
 from gaic_lab.execution.plan import Plan
 from gaic_lab.jobs.fold import FoldJob
 from gaic_lab.search.budget import Budget
-from gaic_lab.spec.params import Params
+from gaic_lab.spec.params import Params, two_digits
 
 EPOCHS = ("pretrain.epochs", "finetune.epochs")
 """The settings that are shortened."""
@@ -23,10 +23,8 @@ _DOUBT = 0.6
 def shorter_epochs(plan: Plan, texts: Texts, dispatcher: Dispatcher, budget: Budget) -> Params | None:
     """The epochs at which the trial would end in time if it began again, or None if it should go on as it is."""
     jobs = [job for job in plan.jobs if isinstance(job, FoldJob)]
-    training, predicting = (
-        training_passes(jobs[0], len(jobs[0].part.train)),
-        prediction_passes(jobs[0], texts.test_rows),
-    )
+    training = training_passes(jobs[0], len(jobs[0].part.train))
+    predicting = prediction_passes(jobs[0], texts.test_rows)
 
     if (start := jobs[0].pretraining) and plan.params[EPOCHS[0]] and (pace := dispatcher.pace(start)):
         every_fold = len(jobs) * pace.seconds / training_passes(start, len(texts.pairs))  # Seconds for a pass in each.
@@ -50,4 +48,4 @@ def shorter_epochs(plan: Plan, texts: Texts, dispatcher: Dispatcher, budget: Bud
 
 
 def _scaled(plan: Plan, keys: tuple[str, ...], share: float) -> Params | None:
-    return {key: float(f"{share * plan.params[key]:.2g}") for key in keys} if _LEAST <= share < _MARGIN else None
+    return {key: two_digits(share * plan.params[key]) for key in keys} if _LEAST <= share < _MARGIN else None

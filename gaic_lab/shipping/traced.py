@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from onnx import NodeProto, numpy_helper
 from torch import Tensor, nn
 
-from gaic_lab.errors import InputError
+from gaic_lab.errors import InputError, first_line
 from gaic_lab.model.adapter import AdaptedEncoder
 from gaic_lab.shipping.graph import OPSET, Graph, Value
 
@@ -72,7 +72,7 @@ def _trace(module: _Unpadded, width: int) -> _Trace:
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
-        reason = str(error.__cause__ or error).strip().partition("\n")[0]
+        reason = first_line(error.__cause__ or error)
         raise InputError(f"torch cannot write {module.body.config.model_type} as ONNX: {reason}") from None
     assert program is not None
     body, parameters = program.model_proto.graph, dict(module.named_parameters(remove_duplicate=False))

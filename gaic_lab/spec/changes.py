@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gaic_lab.errors import InputError
-from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params, is_path
+from gaic_lab.spec.params import TRICK_TABLES, Params, is_path
 from gaic_lab.spec.recipe import dependent_defaults, idle_because
 from gaic_lab.spec.settings import SCRATCH
 
@@ -31,10 +31,11 @@ def changed(params: Params, changes: Mapping[str, Any], chosen: Container[str] =
     `tricks.fgm = true` is short for that trick's switch, and any other setting of a trick turns it on. Some defaults
     depend on the base and the width. A setting that is at its default follows those, unless the user has `chosen` it.
     """
-    stages = TRICKS, PRETRAIN_TRICKS
-    given = {f"{key}.enabled" if key.rpartition(".")[0] in stages else key: value for key, value in changes.items()}
+    given = {
+        f"{key}.enabled" if key.rpartition(".")[0] in TRICK_TABLES else key: value for key, value in changes.items()
+    }
     tables = {key.rpartition(".")[0] for key in given}
-    implied = {f"{table}.enabled": True for table in tables if table.rpartition(".")[0] in stages}
+    implied = {f"{table}.enabled": True for table in tables if table.rpartition(".")[0] in TRICK_TABLES}
     before, after = dependent_defaults(params), dependent_defaults(params | given)
     following = [key for key in before if before[key] != after[key] and key not in chosen]
     params = {key: value for key, value in params.items() if key not in following or value != before[key]}

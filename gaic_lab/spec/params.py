@@ -7,8 +7,9 @@ from typing import Any
 
 Params = dict[str, Any]
 
-TRICKS = "tricks"
-PRETRAIN_TRICKS = "pretrain.tricks"
+TRICK_TABLE = "tricks"
+PRETRAIN_TRICK_TABLE = "pretrain.tricks"
+TRICK_TABLES = TRICK_TABLE, PRETRAIN_TRICK_TABLE
 
 
 def is_switch(key: str) -> bool:
@@ -56,6 +57,11 @@ def nest(params: Mapping[str, Any]) -> dict[str, Any]:
             table = table.setdefault(part, {})
         table[name] = value
     return tables
+
+
+def two_digits(number: float) -> float:
+    """The number as a person would write a rate or some epochs that have been worked out."""
+    return float(f"{number:.2g}")
 
 
 def show_value(value: object) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gaic_lab.errors import InputError, suggest
-from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params, names_a_trial
+from gaic_lab.spec.params import PRETRAIN_TRICK_TABLE, TRICK_TABLE, TRICK_TABLES, Params, names_a_trial, two_digits
 from gaic_lab.spec.settings import SCRATCH, Finetune, Model, Pretrain, Settings, Tokenising
 
 _CORE: dict[str, type[Settings]] = {"data": Tokenising, "model": Model, "pretrain": Pretrain, "finetune": Finetune}
@@ -58,7 +58,7 @@ def rates_for(hidden: object) -> Params:
     """
     usual = Model.model_fields["hidden"].default
     scale = usual / hidden if isinstance(hidden, int) and hidden > usual else 1
-    return {f"{name}.lr": float(f"{_CORE[name].model_fields['lr'].default * scale:.2g}") for name in _STAGES}
+    return {f"{name}.lr": two_digits(_CORE[name].model_fields["lr"].default * scale) for name in _STAGES}
 
 
 def dependent_defaults(params: Mapping[str, Any]) -> Params:
@@ -102,8 +102,8 @@ class Recipe[T: Settings]:
         params: Params = {}
         for section, values in tables.items():
             stage, _, name = section.rpartition(".")
-            if stage not in (TRICKS, PRETRAIN_TRICKS):
-                known = [*_CORE, *(f"{stage}.{name}" for stage in (TRICKS, PRETRAIN_TRICKS) for name in table)]
+            if stage not in TRICK_TABLES:
+                known = [*_CORE, *(f"{stage}.{name}" for stage in TRICK_TABLES for name in table)]
                 key = f"{section}.{next(iter(values))}".lstrip(".")
                 raise InputError(f"unknown key {key}; {suggest(key.removeprefix('tricks.'), known)}")
             enabled = params[f"{section}.enabled"] = values.pop("enabled", True)
@@ -124,7 +124,7 @@ class Recipe[T: Settings]:
             parsed["model"],
             parsed["pretrain"],
             parsed["finetune"],
-            tricks(PRETRAIN_TRICKS),
-            tricks(TRICKS),
+            tricks(PRETRAIN_TRICK_TABLE),
+            tricks(TRICK_TABLE),
             dict(sorted(params.items())),
         )

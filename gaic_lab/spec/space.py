@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from gaic_lab.errors import InputError
-from gaic_lab.spec.params import PRETRAIN_TRICKS, TRICKS, Params, is_switch
+from gaic_lab.spec.params import PRETRAIN_TRICK_TABLE, TRICK_TABLES, Params, is_switch
 from gaic_lab.spec.recipe import idle_because
 from gaic_lab.spec.settings import Settings
 
@@ -153,14 +153,14 @@ class Space:
 def _leaves(tables: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in tables.items():
         key = prefix + name
-        is_trick = prefix in (f"{TRICKS}.", f"{PRETRAIN_TRICKS}.")
+        is_trick = prefix.removesuffix(".") in TRICK_TABLES
         if "." in name:
             raise InputError(f"unknown key {key!r}; write it without the quotes")
         if is_trick and isinstance(value, dict):
             yield from _leaves({"enabled": True} | value, f"{key}.")
         elif is_trick:
             raise InputError(f"{key} should be a table: write [{key}] and, under it, enabled = …")
-        elif not prefix or key == PRETRAIN_TRICKS:
+        elif not prefix or key == PRETRAIN_TRICK_TABLE:
             if not isinstance(value, dict):
                 raise InputError(f"{key} must be a table, not {value!r}")
             yield from _leaves(value, f"{key}.")

@@ -191,9 +191,8 @@ class _Labels:
         ordered = sorted(self.numbers())
         for end, others in ((ordered[-1], ordered[:-1]), (ordered[0], ordered[1:])) if len(ordered) > 3 else ():
             low, high = others[0], others[-1]
-            if self.counts[end] < max(2, _TYPOS * self.counts.total()) and max(low - end, end - high) > _FAR * (
-                high - low
-            ):
+            is_rare = self.counts[end] < max(2, _TYPOS * self.counts.total())
+            if is_rare and max(low - end, end - high) > _FAR * (high - low):
                 advice = "mend or remove it or, if it is right, set data.task to regression"
                 raise LabelError(self._spelt[end], f"lies far from the others, {low:g} to {high:g}; {advice}")
 

@@ -39,7 +39,6 @@ class ConfidentLearning(Trick):
         weights = rows.weights.copy()
         weights[flagged[: round(self.share * len(flagged))]] *= self.weight
         run.report["confident_learning.rows_flagged"] = len(flagged)
-        run.report[f"confident_learning.rows_{'reweighted' if self.weight else 'dropped'}"] = int(
-            (weights < rows.weights).sum()
-        )
+        fate = "reweighted" if self.weight else "dropped"
+        run.report[f"confident_learning.rows_{fate}"] = int((weights < rows.weights).sum())
         return replace(rows, weights=weights)[weights > 0]

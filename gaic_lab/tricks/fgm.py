@@ -28,11 +28,8 @@ class Fgm(Trick):
 
     def perturbation(self, step: Step) -> Tensor:
         run, batch = step.run, step.batch
-        measure = (
-            batch._replace(tokens=run.model.rows_of(batch.tokens).long()),
-            self.norm,
-            run.model.encoder.words.num_embeddings,
-        )
+        by_row = batch._replace(tokens=run.model.rows_of(batch.tokens).long())
+        measure = by_row, self.norm, run.model.encoder.words.num_embeddings
         # The parts of a batch share its norm between them.
         epsilon = self.epsilon * step.share**0.5 if self.norm != "pair" and run.stage.accumulate > 1 else self.epsilon
         stride = epsilon * min(1, 1.5 / self.steps)

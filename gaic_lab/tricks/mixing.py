@@ -14,7 +14,7 @@ from gaic_lab.runtime.corpus import Sequences, spans
 from gaic_lab.training.run import Run
 
 
-class Mix(NamedTuple):
+class Mixture(NamedTuple):
     """Which tokens of a batch are mixed with which, and in what shares."""
 
     batch: Batch  # The layout of the mixed pairs, each as long as the longer of its two.
@@ -27,12 +27,12 @@ class Mix(NamedTuple):
         return torch.lerp(values[self.partner], values, self.own if values.ndim == 1 else self.own[:, None])
 
 
-def draw_mix(run: Run, pairs: Ints, alpha: float, rng: np.random.Generator) -> Mix:
+def draw_mix(run: Run, pairs: Ints, alpha: float, rng: np.random.Generator) -> Mixture:
     own = rng.beta(alpha, alpha, len(pairs))
     return plan_mix(run, run.corpus.pair_lengths(pairs), rng.permutation(len(pairs)), np.maximum(own, 1 - own))
 
 
-def plan_mix(run: Run, lengths: Ints, partner: Ints, own: np.ndarray) -> Mix:
+def plan_mix(run: Run, lengths: Ints, partner: Ints, own: np.ndarray) -> Mixture:
     """The mix of each pair, at the share `own`, with its `partner`.
 
     Past the shorter pair's end, a token is the longer pair's own, and counts only for that pair's share.
@@ -49,12 +49,12 @@ def plan_mix(run: Run, lengths: Ints, partner: Ints, own: np.ndarray) -> Mix:
     batch.presence[: len(pair)] = torch.from_numpy(weights.sum(axis=0))
     padding = ((0, 0), (0, len(batch.tokens) - len(pair)))
     shares = torch.from_numpy(np.pad(weights / weights.sum(axis=0), padding)).float()
-    return Mix(
+    return Mixture(
         batch, torch.from_numpy(np.pad(tokens, padding)), shares, torch.from_numpy(partner), torch.tensor(own).float()
     )
 
 
-def forward_mixed(run: Run, batch: Batch, mix: Mix, depth: float) -> Logits:
+def forward_mixed(run: Run, batch: Batch, mix: Mixture, depth: float) -> Logits:
     """Run `batch` up to the share `depth` of the layers, mix it, and run the rest."""
     model, encoder = run.model, run.model.encoder
     assert isinstance(encoder, PackedEncoder)

@@ -11,7 +11,7 @@ from gaic_lab.spec.settings import Positive, Share
 from gaic_lab.training.rows import Rows
 from gaic_lab.training.run import Run
 from gaic_lab.training.trick import Step, Trick
-from gaic_lab.tricks.mixing import Mix, draw_mix, forward_mixed
+from gaic_lab.tricks.mixing import Mixture, draw_mix, forward_mixed
 
 
 class Mixup(Trick):
@@ -30,7 +30,7 @@ class Mixup(Trick):
     def feed(self, rows: Rows, run: Run, rng: np.random.Generator, step: int, steps: int) -> Any:
         return draw_mix(run, rows.pairs, self.alpha, rng)
 
-    def losses(self, step: Step, feed: Mix) -> Iterator[Tensor]:
+    def losses(self, step: Step, feed: Mixture) -> Iterator[Tensor]:
         batch = step.batch
         weights = feed.mix_pairs(batch.weights) * (batch.weights * batch.weights[feed.partner] > 0)
         mixed = feed.batch._replace(targets=feed.mix_pairs(batch.targets), weights=weights)

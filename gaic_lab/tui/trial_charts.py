@@ -16,7 +16,7 @@ from gaic_lab.tui.drawing import Card, table
 from gaic_lab.tui.themes import Ink
 
 _MOST_CLASSES, _MOST_POINTS = 12, 300
-Curves = Mapping[str, list[float]]
+EpochCurves = Mapping[str, list[float]]
 """Values by epoch, under the label of their line."""
 
 
@@ -30,8 +30,8 @@ def confusion_card() -> Card:
     return Card("Confusion, out of fold: a row for each label, a column for each answer", id="confusion")
 
 
-def show_curves(page: Widget, metric: Metric, scores: Curves, losses: Curves, ink: Ink) -> None:
-    def series(curves: Curves) -> list[Series]:
+def show_curves(page: Widget, metric: Metric, scores: EpochCurves, losses: EpochCurves, ink: Ink) -> None:
+    def series(curves: EpochCurves) -> list[Series]:
         return [by_epoch(curve, ink.series(n), label) for n, (label, curve) in enumerate(curves.items())]
 
     page.query_one("#scores", Chart).show(series(scores), f"Validation {metric.label} by epoch")

@@ -9,8 +9,7 @@ from textual.widgets import Checkbox, Input, Label, Static
 
 from gaic_lab.display import plain, printable
 from gaic_lab.lab.recipe_words import TRICKS
-from gaic_lab.spec.params import TRICKS as TRICK_TABLE
-from gaic_lab.spec.params import Params, is_switch, trick_name
+from gaic_lab.spec.params import TRICK_TABLE, Params, is_switch, trick_name
 from gaic_lab.store.tables import Trial
 from gaic_lab.tui.dialogs import Dialog
 

@@ -28,8 +28,8 @@ def sample(rows, seed=0):
 def test_repeated_rows_in_one_group_add_no_certainty():
     split, predictions, _ = sample(500)
     twice = Split(*(np.tile(values, 2) for values in (split.labels, split.folds, split.groups)))
-    once = row_noise(BINARY.measure(AUC, split.labels, predictions)[1], split).variance
-    again = row_noise(BINARY.measure(AUC, twice.labels, np.tile(predictions, 2))[1], twice).variance
+    once = row_noise(BINARY.measure(AUC, split.labels, predictions)[1], split.groups).variance
+    again = row_noise(BINARY.measure(AUC, twice.labels, np.tile(predictions, 2))[1], twice.groups).variance
     assert again == pytest.approx(once, rel=0.01)
 
 
