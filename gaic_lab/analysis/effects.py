@@ -67,8 +67,8 @@ def _effects_among(workspace: Workspace, board: Leaderboard, ran: list[Trial]) -
             "and each version of a trick has a row of its own."
         )
     recipes = {trial.id: _with_versions(trial, mixed) for trial in trials}
-    observations = list(_observe(workspace, trials, recipes, split, board.metric))
-    found = estimate(observations, split, list(recipes.values()), board.metric)
+    used, observations = zip(*_observe(workspace, trials, recipes, split, board.metric), strict=True)
+    found = estimate(observations, split, [recipes[number] for number in set(used)], board.metric)
     if few_rows := lack_of_rows(split, sorted({one.fold for one in observations}), board.metric):
         cautions.append(f"There are no verdicts, since {few_rows}.")
     if any(effect.missing == NEEDS_SEEDS for effect in found):
@@ -100,8 +100,8 @@ def _tracked_key(key: str, value: object) -> str:
 
 def _observe(
     workspace: Workspace, trials: Sequence[Trial], recipes: Mapping[int, Params], split: Split, metric: Metric
-) -> Iterator[Observation]:
-    """Each fold of each recipe under each seed, once. A rerun has the same luck, so only the latest is taken."""
+) -> Iterator[tuple[int, Observation]]:
+    """Each fold of each recipe under each seed, with its trial's id. Of reruns, which share their luck, the latest."""
     seen: set[object] = set()
     for trial in sorted(trials, key=lambda trial: -trial.id):
         predictions = OutOfFold.load(workspace.artifacts, trial, split)
@@ -113,5 +113,5 @@ def _observe(
             if seen.isdisjoint(names := {result.job, (recipe, result.fold, result.seed)}):
                 seen |= names
                 s, f = trial.seeds.index(result.seed), predictions.folds.index(result.fold)
-                luck = influences[s, split.rows[result.fold]], result.pretraining
-                yield Observation(recipes[trial.id], result.fold, result.seed, scores[s, f], result.seconds, *luck)
+                outcome = scores[s, f], result.seconds, influences[s, split.rows[result.fold]], result.pretraining
+                yield trial.id, Observation(recipes[trial.id], result.fold, result.seed, *outcome)

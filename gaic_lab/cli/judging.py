@@ -39,7 +39,7 @@ def leaderboard(
         from gaic_lab.cli.views import show_leaderboard
 
         say(board.study.name, "bold")
-        return show_leaderboard(board, top)
+        return show_leaderboard(here, board, top)
     emit(board.records(), as_json, as_csv)
     return None
 
@@ -56,7 +56,7 @@ def show(
 
     found = find_trial(here := workspace(), study, number or trial)
     if not emit(facts := describe_trial(here, found), as_json):
-        show_trial(found, facts["folds"])
+        show_trial(here, found, facts["folds"])
 
 
 def compare(

@@ -35,8 +35,9 @@ class Lines(Reporter):
 
     def show(self, live: Live | None) -> None:
         if live and time.monotonic() - self._spoke > _QUIET_SECONDS:
-            jobs = [f"{job.title}: {job.done:.0%} {_left(job.seconds_left)}".strip() for job in live.jobs[:_MOST_BARS]]
-            self.say("; ".join([f"{live.finished} of {live.total} done {_left(live.seconds_left)}".strip(), *jobs]))
+            parts = [(f"{live.count} done", live.seconds_left)]
+            parts += [(f"{job.title}: {job.done:.0%}", job.seconds_left) for job in live.jobs[:_MOST_BARS]]
+            self.say("; ".join(f"{words}, {_left(seconds)}".removesuffix(", ") for words, seconds in parts))
 
 
 class Bars(Reporter):
@@ -56,8 +57,8 @@ class Bars(Reporter):
             self._area.stop()
             return
         grid = Table.grid(padding=(0, 2))
-        whole = ProgressBar(live.total, live.finished, width=30)
-        grid.add_row(plain(f"{live.finished} of {live.total} done", "bold"), whole, _left(live.seconds_left))
+        whole = ProgressBar(1, live.share, width=30)
+        grid.add_row(plain(f"{live.count} done", "bold"), whole, _left(live.seconds_left))
         for job in live.jobs[:_MOST_BARS]:
             grid.add_row(plain(f"  {job.title}"), ProgressBar(1, job.done, width=30), _left(job.seconds_left))
         self._area.start()

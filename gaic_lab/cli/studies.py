@@ -26,6 +26,7 @@ def inspect_data(reading: dict[str, Any], file: Path, as_json: Json = False, as_
         for name in ("columns", "lengths"):
             facts[name] = ", ".join(f"{key}: {value}" for key, value in facts[name].items())
         facts["first_pair"] = "  |  ".join(facts["first_pair"])
+        facts["header"] = "yes" if facts["header"] else "no"
         facts["ignored_columns"] = ", ".join(facts["ignored_columns"]) or None
         del facts["task"], facts["classes"]  # The line about the labels says both.
         table(["", "~"], [(name.replace("_", " "), "none" if v in (None, []) else v) for name, v in facts.items()])
@@ -66,10 +67,10 @@ def run(
     from gaic_lab.cli.views import show_leaderboard
     from gaic_lab.lab.run import run_study
 
-    board, submission = run_study(workspace(), file, options, trials, minutes, began, submits=True)
+    board, submission = run_study(here := workspace(), file, options, trials, minutes, began, submits=True)
     if not emit(board.records(), as_json):
         say()
-        show_leaderboard(board, top=20)
+        show_leaderboard(here, board, top=20)
     submission.finish(board)
 
 

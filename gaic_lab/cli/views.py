@@ -8,22 +8,25 @@ from gaic_lab.display import duration, interval, marks, number, short_names, sli
 from gaic_lab.lab.browse import Leaderboard
 from gaic_lab.lab.recipe_words import ORIGINS, RecipeWords, version_label
 from gaic_lab.spec.params import show_value
+from gaic_lab.store.live import running_studies, state_of
 from gaic_lab.store.tables import Trial
+from gaic_lab.store.workspace import Workspace
 
 if TYPE_CHECKING:
     from gaic_lab.lab.check import Checked
     from gaic_lab.lab.judge import Comparison, Effects
 
 
-def show_leaderboard(board: Leaderboard, top: int) -> None:
+def show_leaderboard(workspace: Workspace, board: Leaderboard, top: int) -> None:
     """Print the `top` trials and the references."""
     metric, others = board.metric, [trial for trial in board.trials if trial.state != "reference"]
     shown = others[:top] + board.trials[len(others) :]
     recipe_words, beside = RecipeWords(shown, brief=True), board.metrics[1:]
+    running = running_studies(workspace, {trial.study for trial in shown if trial.state == "running"})
 
     def row(rank: int, trial: Trial) -> list[object]:
         folds = trial.fold_scores(metric)
-        state = f"pruned after {len(folds)}" if trial.state == "pruned" else trial.state
+        state = f"pruned after {len(folds)}" if trial.state == "pruned" else state_of(trial, running)
         words = [*marks(trial.params), *recipe_words(trial), *(f"({x})" for x in (trial.failure, trial.note) if x)]
         scores = [number(trial.score(metric), 5), spread(folds), *(number(trial.score(one)) for one in beside)]
         place = rank if trial.state == "complete" else ""
@@ -44,11 +47,12 @@ def show_leaderboard(board: Leaderboard, top: int) -> None:
         say(f"{board.earlier:,} trial(s) ran on earlier data or folds, and are not ranked here.", "dim")
 
 
-def show_trial(trial: Trial, folds: list[dict[str, Any]]) -> None:
+def show_trial(workspace: Workspace, trial: Trial, folds: list[dict[str, Any]]) -> None:
     """Print a trial, with its `folds` as `describe_trial` gives them."""
     metric = trial.study.metric
     score = f"{metric.label} {number(trial.score(metric), 5)} {spread(trial.fold_scores(metric))}".strip()
-    say(f"Trial {trial.name} of {trial.study.name}: {trial.state}, {score}, {duration(trial.seconds)}", "bold")
+    state = state_of(trial, running_studies(workspace, [trial.study]))
+    say(f"Trial {trial.name} of {trial.study.name}: {state}, {score}, {duration(trial.seconds)}", "bold")
     facts = {
         "note": trial.note,
         "failure": trial.failure,

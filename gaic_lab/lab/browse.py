@@ -4,7 +4,7 @@ from typing import Any
 
 from gaic_lab.analysis.submission_log import agreement, made_of, submission_record
 from gaic_lab.store import edits, queries
-from gaic_lab.store.live import read_live
+from gaic_lab.store.live import running_studies
 from gaic_lab.store.queries import (
     NO_STUDIES,
     Leaderboard,
@@ -37,8 +37,8 @@ __all__ = [
     "leaderboard",
     "made_of",
     "read_curves",
-    "read_live",
     "record_public_score",
+    "running_studies",
     "studies",
     "study_records",
     "submission_record",

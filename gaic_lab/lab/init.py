@@ -101,10 +101,15 @@ def _fold_choices(planner: Planner, metric: Metric, *, own: bool) -> list[Folds]
 
 def _describe(choice: FirstRecipe, contest: Contest, reporter: Reporter) -> None:
     size, starter = choice.size, choice.starter
-    model = f"a {starter.layers}×{starter.hidden} model" if starter.base == SCRATCH else starter.base
+    encoder = f", and over {choice.encoder}" if choice.encoder else ""
+    reporter.say(f"A run starts with quick references: a linear model, and trees over features of each pair{encoder}.")
+    new = f"a new model of {starter.layers} layers, {starter.hidden} wide"
+    pretraining = f"{size.pretrain_epochs:g} epoch(s) of MLM, then " if size.pretrain_epochs else ""
     folds = f"{size.folds.run} of {size.folds.of} folds" if size.folds.run < size.folds.of else "every fold"
-    also = f", over {choice.encoder}" if choice.encoder else ""
-    reporter.say(f"First come the trees{also}; then {model}, for {size.epochs:g} epoch(s) on {folds}.")
+    reporter.say(
+        f"It then trains {new if starter.base == SCRATCH else starter.base}: "
+        f"{pretraining}{size.epochs:g} epoch(s) on {folds}."
+    )
     if size.seconds > contest.seconds:
         reporter.warn(f"That takes about {duration(size.seconds)} here, so a run may shorten it.")
     else:

@@ -31,8 +31,8 @@ _WITHOUT_RECIPE = {
     "constant": "one answer for every pair",
     "import": "imported",
 }
-_LEADERS = 200
-"""How many of the trials decide which settings are worth showing."""
+LEADERS = 200
+"""How many of the trials decide which tricks and settings are worth showing."""
 
 
 class RecipeWords:
@@ -40,7 +40,7 @@ class RecipeWords:
 
     def __init__(self, trials: Sequence[Trial], *, brief: bool = False) -> None:
         """If `brief`, a value that most of the trials have is left to the legend."""
-        leaders = [trial for trial in trials[:_LEADERS] if trial.has_recipe]
+        leaders = [trial for trial in trials[:LEADERS] if trial.has_recipe]
         self.varied = varied_settings([trial.params for trial in leaders])
         counts = Counter((key, own.params[key]) for own in leaders for key in self.varied if key in own.params)
         self._usual = dict(setting for setting, count in counts.items() if brief and count > max(len(leaders) / 2, 2))

@@ -19,6 +19,11 @@ class Budget:
     submitting: float = 0.0
     """The seconds that writing a submission has last taken."""
 
+    @property
+    def used(self) -> float:
+        """The share of the time that has passed."""
+        return min((time.monotonic() - self.began) / self.seconds, 1)
+
     def left(self, *, grace: bool = False) -> float:
         """The seconds that are left for training."""
         leaving = min(_RESERVE * self.seconds, _MOST_RESERVE_SECONDS)

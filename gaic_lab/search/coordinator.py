@@ -1,5 +1,6 @@
 """Seeing trials through: their folds in order, pruning between them, failures, and the weights to keep."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from gaic_lab.search.recorder import TrialRecorder
 from gaic_lab.spec.params import tricks_on
 from gaic_lab.spec.space import Space
 from gaic_lab.store.artifacts import LostArtifactError
-from gaic_lab.store.live import Live, post_live
+from gaic_lab.store.live import Live, LiveJob, post_live
 from gaic_lab.store.retention import drop_weights, kept_weights
 from gaic_lab.store.tables import Trial
 from gaic_lab.training.leak_guard import REMOVED, UNLABELLED
@@ -188,16 +189,21 @@ class Coordinator:
             self.reporter.say(f"  Its tricks had added validation pairs {removed:,.0f} time(s); none of them trained.")
 
     def _live(self) -> Live:
-        """The time left is the folds yet to run, less the share that pruning has been saving, at the pace so far."""
-        jobs = self.dispatcher.live_jobs()
-        left = None
-        if paces := self.dispatcher.fold_seconds:
-            trained = [running for running in self.in_progress if not running.trial.is_reference]
-            unborn = (self.total - self.finished - len(trained)) * self.jobs_a_trial
-            folds = sum(len(running.folds_left) * len(running.plan.seeds) for running in trained)
-            folds_left = folds + unborn * fmean(self._shares_run or [1]) - sum(job.done for job in jobs)
-            left = max(0, min(folds_left * fmean(paces) / self.dispatcher.pool.size, self.budget.left()))
-        return Live(self.finished, self.total, left, jobs)
+        jobs, available = self.dispatcher.live_jobs(), self.budget.left()
+        needed = self._seconds_needed(jobs)
+        if math.isfinite(available) and (needed is None or needed > available):
+            return Live(self.finished, self.total, max(available, 0), jobs, self.budget.used)
+        return Live(self.finished, self.total, needed, jobs)
+
+    def _seconds_needed(self, jobs: list[LiveJob]) -> float | None:
+        """The time for the folds yet to run, less the share that pruning has been saving, at the pace so far."""
+        if not (paces := self.dispatcher.fold_seconds):
+            return None
+        trained = [running for running in self.in_progress if not running.trial.is_reference]
+        unborn = (self.total - self.finished - len(trained)) * self.jobs_a_trial
+        folds = sum(len(running.folds_left) * len(running.plan.seeds) for running in trained)
+        folds_left = folds + unborn * fmean(self._shares_run or [1]) - sum(job.done for job in jobs)
+        return max(0, folds_left * fmean(paces) / self.dispatcher.pool.size)
 
 
 def _describe(trial: Trial, folds: int) -> str:

@@ -2,12 +2,13 @@
 
 import json
 import time
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from gaic_lab.store.tables import Study
+from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
 
 _STALE_SECONDS = 20
@@ -33,6 +34,24 @@ class Live:
     """The number of trials that there will be, of which `finished` have ended."""
     seconds_left: float | None
     jobs: list[LiveJob]
+    time_used: float | None = None
+    """The share of the run's minutes that has passed, where those will end before the trials do."""
+
+    @property
+    def count(self) -> str:
+        """The number that have ended, with the total if the run will reach it."""
+        return f"{self.finished} of {self.total}" if self.time_used is None else str(self.finished)
+
+    @property
+    def share(self) -> float:
+        """The share of the run that is done."""
+        return self.finished / max(self.total, 1) if self.time_used is None else self.time_used
+
+
+def state_of(trial: Trial, running: Container[int]) -> str:
+    """The trial's state, or `paused` where it is unfinished and its study's id is not among the `running`."""
+    is_paused = trial.state == "running" and not trial.is_external and trial.study_id not in running
+    return "paused" if is_paused else trial.state
 
 
 def post(path: Path, facts: Any) -> None:
@@ -84,3 +103,8 @@ def read_live(workspace: Workspace, study: Study) -> Live | None:
     run = Live(**facts) if facts else Live(0, 0, None, [])
     jobs = [LiveJob(**job) for job in (*(facts["jobs"] if facts else ()), *scripts)]
     return replace(run, total=run.total + len(scripts), jobs=jobs)
+
+
+def running_studies(workspace: Workspace, studies: Iterable[Study]) -> dict[int, Live]:
+    """The progress of each of these studies that is running, by its id."""
+    return {study.id: live for study in studies if (live := read_live(workspace, study))}

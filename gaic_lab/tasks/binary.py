@@ -50,7 +50,7 @@ class Binary(Classification):
         share = f"{self.matches(labels).mean():.0%} of the rows"
         if (labels % 1).any():
             return f"binary, with soft labels; from 0.5 up ({share}) they score as matches"
-        return f"binary; the label {self.words[1]} is a match ({share}), and {self.words[0]} is none"
+        return f"binary; the label {self.words[1]} is a match ({share}), and {self.words[0]} is not"
 
     def count(self, labels: Labels) -> dict[str, Any]:
         return super().count(labels) | {"positives": int(self.matches(labels).sum())}

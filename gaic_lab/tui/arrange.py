@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Mapping
 
-from gaic_lab.store.live import Live
+from gaic_lab.store.live import Live, state_of
 from gaic_lab.tui.columns import Column
-from gaic_lab.tui.standings import Standings, TrialRow, state_of
+from gaic_lab.tui.standings import Standings, TrialRow
 
 Line = TrialRow | str
 """A trial, or the heading that sets a group of them apart."""

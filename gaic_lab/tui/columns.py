@@ -9,9 +9,9 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from gaic_lab.display import duration, number, plain, printable, spread
-from gaic_lab.store.live import Live
+from gaic_lab.store.live import Live, state_of
 from gaic_lab.tasks.metrics import Metric
-from gaic_lab.tui.standings import Standings, TrialRow, state_of
+from gaic_lab.tui.standings import Standings, TrialRow
 from gaic_lab.tui.themes import Ink
 
 GAP = 2

@@ -43,8 +43,8 @@ class LivePanel(Card):
             title.truncate(32, overflow="ellipsis", pad=True)
             return [title, bar(share, max(screen.width - 58, 5), colour, ink), f"{share:4.0%}", Text(left, ink.muted)]
 
-        title = Text(f"{live.finished} of {live.total} trials", "bold")
+        title = Text(f"{live.count} trial{'s' * (live.count != '1')}", "bold")
         title.append(f", {len(live.jobs)} jobs" if len(live.jobs) > most else "")
-        lines = [line(title, live.finished / max(live.total, 1), live.seconds_left, ink.good)]
+        lines = [line(title, live.share, live.seconds_left, ink.good)]
         lines += [line(plain(job.title), job.done, job.seconds_left, ink.primary) for job in live.jobs[:most]]
         return table([""] * 4, lines, ink, kinds="llrr")

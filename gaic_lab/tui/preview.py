@@ -9,10 +9,10 @@ from textual.containers import Horizontal
 from textual.widgets import Static
 
 from gaic_lab.display import duration, number, plain, spread
-from gaic_lab.store.live import Live
+from gaic_lab.store.live import Live, state_of
 from gaic_lab.tui.columns import state_text
 from gaic_lab.tui.drawing import Card, Whisker, axis_over, gain_colour, table
-from gaic_lab.tui.standings import Standings, TrialRow, state_of
+from gaic_lab.tui.standings import Standings, TrialRow
 from gaic_lab.tui.themes import Ink, ink_of
 
 

@@ -7,14 +7,11 @@ from functools import cached_property
 from gaic_lab.display import marks
 from gaic_lab.lab import browse
 from gaic_lab.lab.browse import Leaderboard
-from gaic_lab.lab.recipe_words import RecipeWords
+from gaic_lab.lab.recipe_words import LEADERS, RecipeWords
 from gaic_lab.spec.params import is_switch, trick_name, tricks_on
 from gaic_lab.store.live import Live
 from gaic_lab.store.tables import Study, Submission, Trial
 from gaic_lab.store.workspace import Workspace
-
-_LEADERS = 200
-"""The trials whose recipes decide which tricks get a place in the list."""
 
 
 class TrialRow:
@@ -54,7 +51,7 @@ class Standings:
         self.board, self.across, self.submissions = board, across, submissions
         self.study, self.metric = board.study, board.metric
         self.folds: list[int] = board.study.folds
-        recipes = [trial.params for trial in board.trials[:_LEADERS] if trial.has_recipe]
+        recipes = [trial.params for trial in board.trials[:LEADERS] if trial.has_recipe]
         self.marks = sorted({mark for recipe in recipes for mark in marks(recipe)})
         self.words = RecipeWords(board.trials)
         self.rows = [TrialRow(self, trial, place) for place, trial in enumerate(board.trials, 1)]
@@ -95,12 +92,6 @@ class View:
     """The marked trials, best first."""
 
 
-def state_of(trial: Trial, live: Mapping[int, Live]) -> str:
-    return (
-        "paused" if trial.state == "running" and not trial.is_external and trial.study_id not in live else trial.state
-    )
-
-
 def read(workspace: Workspace, name: str | None, across: bool, last: Snapshot) -> Snapshot:
     """The database is opened only if it has changed since `last`, so that watching does not hold up a run."""
     change = browse.last_change(workspace)
@@ -112,5 +103,5 @@ def read(workspace: Workspace, name: str | None, across: bool, last: Snapshot) -
             standings = Standings(board, across, browse.submissions(workspace, board.study.name, across=across))
             name = board.study.name
         last = Snapshot((change, name, across), studies, standings)
-    live = {study.id: own for study in last.studies if (own := browse.read_live(workspace, study))}
+    live = browse.running_studies(workspace, last.studies)
     return replace(last, live=live, is_running=bool(last.standings and workspace.runner_of(last.standings.study.name)))

@@ -13,7 +13,8 @@ from sklearn.metrics import roc_auc_score
 
 from gaic_lab.api import InputError, Lab
 from gaic_lab.data.demo import generate
-from gaic_lab.lab.browse import find_study, read_live
+from gaic_lab.lab.browse import find_study
+from gaic_lab.store.live import read_live
 from tests.checkpoints import write_bert
 
 EXAMPLES = Path(__file__).parents[2] / "examples"

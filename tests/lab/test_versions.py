@@ -137,6 +137,7 @@ def test_a_rerun_under_another_version_is_no_further_evidence(lab, raise_core_ve
         lab.call("study", "try", "tiny", "--from", number)
     for old, new in zip(before, lab.json("effects", "tiny"), strict=True):
         assert (new["low"], new["high"]) == pytest.approx((old["low"], old["high"]))
+        assert (new["trials_on"], new["trials_off"]) == (old["trials_on"], old["trials_off"])
 
 
 def test_another_test_file_is_another_version(lab):

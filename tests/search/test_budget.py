@@ -109,3 +109,21 @@ def test_an_interrupted_shorter_trial_goes_on_and_a_trial_that_has_had_its_model
 
     assert states("data.only_folds = [0]") == {0: "pruned", 1: "complete"}
     assert states("data.only_folds = [0]") == states("") == {0: "complete", 1: "complete"}
+
+
+@pytest.mark.parametrize(("minutes", "count"), [("", "0 of 1"), ("search.minutes = 60", "0")])
+def test_progress_goes_by_the_time_while_that_may_end_first_and_a_stopped_trial_shows_as_paused(lab, minutes, count):
+    class Stopper(Reporter):
+        def show(self, live):
+            if live:
+                shown.append(live)
+                assert "running" in lab.call("leaderboard").stdout
+                raise KeyboardInterrupt
+
+    shown = []
+    with pytest.raises(KeyboardInterrupt):
+        Lab().run(lab.study(minutes), options=Options(reporter=Stopper()))
+    assert shown[0].count == count
+    assert shown[0].seconds_left == (pytest.approx(3500, abs=100) if minutes else None)
+    assert "running" not in (table := lab.call("leaderboard").stdout) and "paused" in table
+    assert "paused" in lab.call("study", "show", "tiny", 0).stdout

@@ -128,8 +128,12 @@ def _recipes(trials: list[Trial], names: list[Text], ink: Ink) -> RenderableType
     if len({tuple(trial.seeds) for trial in trials}) > 1:
         rows.append(["seeds", *(show_value(trial.seeds) for trial in trials)])
     if not all(trial.has_recipe for trial in trials):
-        rows.append(["origin", *(trial.origin for trial in trials)])
+        rows.append(["kind", *map(_kind, trials)])
     return table(["setting", *names], rows, ink, kinds="l" + "r" * len(names)) if rows else Text("Nowhere.", ink.muted)
+
+
+def _kind(trial: Trial) -> str:
+    return "neural" if trial.has_recipe else "reference" if trial.is_reference else "your own"
 
 
 def _by_fold(found: Compared, names: list[Text], standings: Standings, ink: Ink) -> RenderableType:

@@ -18,6 +18,7 @@ from gaic_lab.lab.browse import Curves, in_detail, read_curves
 from gaic_lab.lab.judge import mean_curve, picture, scores_by_epoch, worst_pairs
 from gaic_lab.lab.recipe_words import ORIGINS
 from gaic_lab.spec.params import in_effect, is_switch, show_value
+from gaic_lab.store.live import state_of
 from gaic_lab.store.tables import Trial
 from gaic_lab.tasks.metrics import Metric
 from gaic_lab.tasks.pictures import Picture
@@ -27,7 +28,7 @@ from gaic_lab.tui.chart import Chart, by_epoch
 from gaic_lab.tui.drawing import Card, table
 from gaic_lab.tui.pages.page import Page
 from gaic_lab.tui.preview import headline
-from gaic_lab.tui.standings import TrialRow, View, state_of
+from gaic_lab.tui.standings import TrialRow, View
 from gaic_lab.tui.themes import Ink
 from gaic_lab.tui.trial_charts import confusion_card, show_curves, show_logged, show_pictures, trial_charts
 
