@@ -2,8 +2,8 @@
 
 python -m benchmarks.defaults TRAIN HIDDEN [--unlabelled F] [--metric auc] [--minutes 2 5 10] [--parts]
 
-TRAIN and HIDDEN are CSV files with a header and three columns: two texts and a label. `--command` times another
-installation, such as an earlier release, and `--cross-encoder` times sentence-transformers instead.
+TRAIN and HIDDEN are CSV files with a header and three columns: two texts and a label. `--cross-encoder` times
+sentence-transformers instead.
 """
 
 import argparse
@@ -41,7 +41,7 @@ def _call(folder: Path, *command: object) -> str:
 
 def entries(given: argparse.Namespace, minutes: float, folder: Path) -> Iterator[tuple[str, Path, dict[str, Any]]]:
     """Each submission that is made in `folder`, where `test.csv` lies: its name, its file and what else is known."""
-    began, command = time.perf_counter(), [given.command] if given.command else [sys.executable, "-m", "gaic_lab"]
+    began, command = time.perf_counter(), [sys.executable, "-m", "gaic_lab"]
     if given.cross_encoder:
         script = Path(__file__).with_name("cross_encoder.py")
         said = _call(
@@ -72,19 +72,15 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, nargs="+", default=[2, 5, 10])
     parser.add_argument("--parts", action="store_true", help="also score each reference, blend and refit")
     parser.add_argument("--base", help="for `study init`")
-    parser.add_argument("--command", help="the path of another gaic-lab")
     parser.add_argument("--cross-encoder", metavar="MODEL")
     given = parser.parse_args()
     hidden = pd.read_csv(given.hidden, keep_default_na=False)
     test = hidden.iloc[:, :2]
-    if given.command and given.unlabelled:  # Release 0.1.0's `init` takes more pairs only as test rows.
-        more = pd.read_csv(given.unlabelled, keep_default_na=False).set_axis(test.columns, axis=1)
-        test, given.unlabelled = pd.concat([test, more]), None
     for minutes in given.minutes:
         with tempfile.TemporaryDirectory() as name:
             test.to_csv(Path(name) / "test.csv", index=False)
             for entry, file, facts in entries(given, minutes, Path(name)):
-                score = _SCORERS[given.metric](hidden.iloc[:, 2], pd.read_csv(file, header=None)[0][: len(hidden)])
+                score = _SCORERS[given.metric](hidden.iloc[:, 2], pd.read_csv(file, header=None)[0])
                 print(json.dumps({"minutes": minutes, "entry": entry, "hidden": round(score, 4)} | facts), flush=True)
 
 
