@@ -41,7 +41,7 @@ def short_names(recipes: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     """What the recipes' marks stand for, where that is not plain."""
     stages = [name.rpartition(".") for recipe in recipes for name in tricks_on(recipe)]
     names = {TRICKS[name].short_name: name for _, _, name in stages if name in TRICKS}
-    pretraining = {"mlm:": "a trick in pretraining"} if any(stage for stage, _, _ in stages) else {}
+    pretraining = {"mlm:X": "X in pretraining"} if any(stage for stage, _, _ in stages) else {}
     return {mark: name for mark, name in names.items() if mark != name} | pretraining
 
 

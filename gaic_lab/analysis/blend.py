@@ -1,6 +1,7 @@
 """Blending trials. Every choice in a blend is fitted, so its score is taken on folds that had no say in them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -16,7 +17,8 @@ from gaic_lab.tasks.measures import ranks
 from gaic_lab.tasks.metrics import Metric
 from gaic_lab.tasks.task import Task
 
-Method = Literal["hill", "mean", "rank", "stack"]
+Method = Literal["hill", "mean", "rank", "stack", "best"]
+"""A way to blend. `best` is `hill` or `stack`, whichever cross-fitting favours."""
 
 TOP = 5
 """The number of trials that a mean takes when none is named."""
@@ -69,8 +71,23 @@ class Blend:
         return self.fitted.mix(scales)(task.link, predictions)
 
 
-def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method: Method, use_all: bool) -> Blend:
-    """Choose weights for the candidates' out-of-fold predictions. A mean takes the best few unless `use_all`."""
+def fit_blend(
+    candidates: Sequence[Floats],
+    split: Split,
+    metric: Metric,
+    method: Method,
+    use_all: bool,
+    unlike: Sequence[int] = (),
+) -> Blend:
+    """Choose weights for the candidates' out-of-fold predictions. A mean takes the best few unless `use_all`.
+
+    A stacker also takes those that are `unlike` the others, which a row of similar leaders would crowd out.
+    """
+    if method == "best":
+        blends = [fit_blend(candidates, split, metric, "hill", use_all)]
+        with suppress(InputError):  # A stacker needs enough rows of each label.
+            blends.append(fit_blend(candidates, split, metric, "stack", use_all, unlike))
+        return max(blends, key=lambda blend: metric.sign * blend.score)
     task, folds, given = split.task, list(split.rows), candidates
     if method == "rank" and metric not in task.rank_metrics:
         raise InputError(f"ranks do not suit {metric.label} in a {task.name} task; blend by hill or mean")
@@ -90,7 +107,7 @@ def fit_blend(candidates: Sequence[Floats], split: Split, metric: Metric, method
         if method != "stack":
             chosen = best[: None if use_all else TOP]
             return Weighting(np.bincount(chosen, minlength=len(candidates)) / len(chosen))
-        chosen = np.union1d(best[: None if use_all else _STACKED], np.flatnonzero(climber.climb(on)))
+        chosen = np.union1d(best[: None if use_all else _STACKED], [*np.flatnonzero(climber.climb(on)), *unlike])
         rows = np.concatenate([parts[n] for n in on])
         stacker = fit_stacker(task, [candidates[n][rows] for n in chosen], split.labels[rows])
         return Weighting(np.bincount(chosen, member_shares(stacker, len(chosen)), len(candidates)), stacker)

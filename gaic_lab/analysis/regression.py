@@ -60,13 +60,8 @@ def estimate(seen: Sequence[Observation], split: Split, recipes: Sequence[Params
     """The effect of each trick that the recipes name, the largest first."""
     keys = sorted({key for recipe in recipes for key in recipe})
     switches = list(filter(is_switch, keys))
-    columns = [np.array([one.params.get(key, False) for one in seen], dtype=float) for key in switches]
-    columns += [np.array([one.fold == fold for one in seen], dtype=float) for fold in split.rows]
-    columns += _covariates([str(one.seed) for one in seen])
-    for key in keys:
-        columns += [] if is_switch(key) else _covariates([one.params.get(key) for one in seen])
-    design = np.stack(columns, axis=1)
-    weights = np.linalg.pinv(design, rcond=_ROUNDING)  # Each coefficient is a weighted sum of the scores.
+    names, design = _design(seen, split, switches, [key for key in keys if not is_switch(key)])
+    inverse = np.linalg.pinv(design, rcond=_ROUNDING)  # Each coefficient is a weighted sum of the scores.
     noise, few_rows = _Residuals(seen, split, design), lack_of_rows(split, sorted({one.fold for one in seen}), metric)
     scores, seconds = np.array([(one.score, one.seconds) for one in seen]).T
 
@@ -74,11 +69,16 @@ def estimate(seen: Sequence[Observation], split: Split, recipes: Sequence[Params
     for n, key in enumerate(switches):
         on = sum(recipe.get(key, False) for recipe in recipes)
         effect = Effect(trick_name(key), on, len(recipes) - on)
-        if weights[n] @ design[:, n] > 1 - 1e-6:  # The trials can tell this trick from the other changes.
-            delta = round(float(weights[n] @ scores), 12) + 0.0  # Rounding alone is no effect, not even -0.
-            cost = float(weights[n] @ seconds) * len(split.rows)
+        weights = inverse[n]
+        if not _isolates(weights, design[:, n]):
+            # Its own settings may have changed only along with others. The effect is then that at the values tried.
+            others = [not name.startswith(key.removesuffix("enabled")) or name == key for name in names]
+            weights = np.linalg.pinv(design[:, others], rcond=_ROUNDING)[n]
+        if _isolates(weights, design[:, n]):
+            delta = round(float(weights @ scores), 12) + 0.0  # Rounding alone is no effect, not even -0.
+            cost = float(weights @ seconds) * len(split.rows)
             effect = replace(effect, delta=delta, seconds=cost if cost >= 0 or _saves_time(seen, key) else None)
-            half = TOO_FEW_ROWS if few_rows else noise.margin_of(weights[n])
+            half = TOO_FEW_ROWS if few_rows else noise.margin_of(weights)
             if isinstance(half, str) or half > max(WIDEST_MARGIN * split.task.unit(metric), abs(delta)):
                 effect = replace(effect, missing=half if isinstance(half, str) else TOO_FEW_TRIALS)
             else:
@@ -86,6 +86,22 @@ def estimate(seen: Sequence[Observation], split: Split, recipes: Sequence[Params
                 effect = replace(effect, low=low, high=high)
         found.append(effect)
     return sorted(found, key=lambda effect: (effect.delta is None, -abs(effect.delta or 0)))
+
+
+def _design(
+    seen: Sequence[Observation], split: Split, switches: list[str], settings: list[str]
+) -> tuple[list[str], Floats]:
+    """The design matrix, with the name of each column. The switches come first."""
+    columns = [(key, np.array([one.params.get(key, False) for one in seen], dtype=float)) for key in switches]
+    columns += [("fold", np.array([one.fold == fold for one in seen], dtype=float)) for fold in split.rows]
+    columns += [("seed", column) for column in _covariates([str(one.seed) for one in seen])]
+    columns += [(key, column) for key in settings for column in _covariates([one.params.get(key) for one in seen])]
+    return [name for name, _ in columns], np.stack([column for _, column in columns], axis=1)
+
+
+def _isolates(weights: Floats, switch: Floats) -> bool:
+    """Whether the weighted sum of the scores tells this trick from the other changes."""
+    return bool(weights @ switch > 1 - 1e-6)
 
 
 def _saves_time(seen: Sequence[Observation], switch: str) -> bool:

@@ -19,9 +19,6 @@ from gaic_lab.store.queries import Leaderboard, common_folds, in_detail
 from gaic_lab.store.tables import Study, Trial
 from gaic_lab.store.workspace import Workspace
 
-_TRIED: tuple[Method, ...] = ("stack", "hill")
-"""The ways of blending that a run tries."""
-
 
 class Answering(Enum):
     """What a selection must have predictions for, where that is not a late test file."""
@@ -130,6 +127,7 @@ def choose(
         reasons = "".join(f". {warning.removesuffix('.')}" for warning in warnings[:1])
         raise InputError(f"the study {study.name!r} has no complete trial to use; see `gaic-lab leaderboard`{reasons}")
 
+    candidates = candidates if named else _without_repeats(candidates, study)
     whole = workspace.artifacts.split(candidates[0].data_key)
     predictions = [OutOfFold.load(workspace.artifacts, trial, whole).mean for trial in candidates]
     split = whole.only(folds)
@@ -140,7 +138,8 @@ def choose(
     best, single = max(zip(candidates, scores, strict=True), key=lambda pair: metric.sign * pair[1])
     members, blend, out_of_fold, score = [(best, 1.0)], None, predictions[0], single
     if method:
-        blend = fit_blend(predictions, split, metric, method, use_all=bool(named))
+        unlike = [n for n, trial in enumerate(candidates) if trial.is_reference]
+        blend = fit_blend(predictions, split, metric, method, bool(named), unlike)
         members = [(candidates[n], float(blend.fitted.weights[n])) for n in blend.fitted.chosen]
         out_of_fold, score = blend.out_of_fold, blend.score
     references_run = [trial for trial in fit if trial.is_reference]
@@ -158,12 +157,22 @@ def best_entry(
     single = choose(workspace, board, [], None, test=test, references=True)
     if not blends or sum(trial.is_whole and trial.origin != "constant" for trial in board.trials) < 2:
         return single
-    entries, sign = [single], board.metric.sign
-    for method in _TRIED:
-        with suppress(InputError):  # A stacker needs enough rows of each label.
-            blend = choose(workspace, board, [], method, test=test, references=True)
-            entries += [blend] if blend.members[1:] and sign * blend.score > sign * blend.single_score else []
-    return max(entries, key=lambda entry: sign * entry.score)
+    with suppress(InputError):
+        blend, sign = choose(workspace, board, [], "best", test=test, references=True), board.metric.sign
+        if blend.members[1:] and sign * blend.score > max(sign * blend.single_score, sign * single.score):
+            return blend
+    return single
+
+
+def _without_repeats(trials: list[Trial], study: Study) -> list[Trial]:
+    """One of the trials that have the very same jobs, as several studies may: this study's, if it has one."""
+    by_jobs: dict[frozenset[str], Trial] = {}
+    for trial in trials:
+        if (
+            jobs := frozenset(result.job for result in trial.fold_results)
+        ) not in by_jobs or trial.study_id == study.id:
+            by_jobs[jobs] = trial
+    return list(by_jobs.values())
 
 
 def _on_common_folds(board: Leaderboard, pool: list[Trial], named: bool) -> tuple[list[Trial], list[int], list[str]]:

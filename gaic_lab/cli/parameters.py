@@ -33,7 +33,10 @@ Members = Annotated[
     list[str] | None, Option("--trial", metavar="N", help="By default, the best. Repeat to name a blend's members.")
 ]
 AsBlend = Annotated[bool, Option("--blend", help="Blend trials.")]
-BlendMethod = Annotated[Literal["hill", "mean", "rank", "stack"] | None, Option(help="How to blend; by default, hill.")]
+BlendMethod = Annotated[
+    Literal["hill", "mean", "rank", "stack", "best"] | None,
+    Option(help="How to blend; by default, hill. A run takes best: the better of hill and stack."),
+]
 Changes = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Repeat for several.")]
 Json = Annotated[bool, Option("--json", help="Print JSON and nothing else.")]
 Csv = Annotated[bool, Option("--csv", help="Print CSV and nothing else.")]

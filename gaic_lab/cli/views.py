@@ -7,7 +7,7 @@ from gaic_lab.cli.output import say, table
 from gaic_lab.display import duration, interval, marks, number, short_names, slice_cells, spread
 from gaic_lab.lab.browse import Leaderboard
 from gaic_lab.lab.recipe_words import ORIGINS, RecipeWords, version_label
-from gaic_lab.spec.params import show_value
+from gaic_lab.spec.params import follows_its_switch, show_value
 from gaic_lab.store.live import running_studies, state_of
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
@@ -37,6 +37,8 @@ def show_leaderboard(workspace: Workspace, board: Leaderboard, top: int) -> None
     table([*columns, "recipe~"], (row(rank, trial) for rank, trial in enumerate(shown, 1)), styles)
     if len(others) > top:
         say(f"{len(others) - top:,} more trial(s); --top shows more.", "dim")
+    if any(trial.state in ("pruned", "running") and trial.folds for trial in shown):
+        say("A trial that is not complete is scored on its first folds only, so it is not ranked.", "dim")
     if recipe_words.legend:
         say(recipe_words.legend, "dim")
     if short := short_names(trial.params for trial in shown if trial.has_recipe):
@@ -87,7 +89,8 @@ def show_comparison(result: "Comparison") -> None:
     table(["", "~"], facts)
     if result.recipes:
         say()
-        table(["setting", a, b], [(key, *map(show_value, values)) for key, values in result.recipes.items()])
+        shown = {key: values for key, values in result.recipes.items() if not follows_its_switch(key, values)}
+        table(["setting", a, b], [(key, *map(show_value, values)) for key, values in shown.items()])
     show_cautions(result.cautions)
 
 

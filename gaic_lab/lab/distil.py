@@ -62,8 +62,8 @@ def distil(
     method: Method = "hill",
 ) -> Distilled:
     """Train a student of the blend of `trials`, or of all but earlier students, with `changes` to its recipe."""
-    if method == "rank":
-        raise InputError("a student learns predictions, not ranks; blend by hill, mean or stack")
+    if method in ("rank", "best"):  # Ranks are not predictions, and the choice of the best heeds every fold's labels.
+        raise InputError(f"a student cannot learn from a blend by {method}; blend by hill, mean or stack")
     reporter, now = options.reporter, StudyNow(workspace, study := find_study(workspace, name))
     with workspace.running(study.name):
         now.take_up_folds()

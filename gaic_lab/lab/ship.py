@@ -134,7 +134,7 @@ def _why_not(trial: Trial) -> str:
     if trial.is_external:
         return f"trial {trial.name} was {'imported' if trial.origin == 'import' else 'tracked'} without a model"
     if trial.origin == "trees":
-        return "the trees take their features, such as the graph's, from all of the study's pairs"
+        return "the trees need all of the study's pairs for their features"
     return f"the {trial.name} reference is fitted anew for each file"
 
 

@@ -180,7 +180,7 @@ class Coordinator:
         if running.rivals:
             self._shares_run.append(1 - len(running.folds_left) / len(running.plan.folds))
         self._with_weights |= {key for key, role in running.plan.roles.items() if role != "pretraining"}
-        self.reporter.say(_describe(trial, len(running.plan.folds)))
+        self.reporter.say(_describe(running))
         if trial.is_whole:
             self.on_whole()
         drop_weights(self.recorder.workspace, self._with_weights)
@@ -206,12 +206,17 @@ class Coordinator:
         return max(0, folds_left * fmean(paces) / self.dispatcher.pool.size)
 
 
-def _describe(trial: Trial, folds: int) -> str:
-    metric = trial.study.metric
+def _describe(running: RunningTrial) -> str:
+    trial, metric = running.trial, running.trial.study.metric
     tricks = " ".join(tricks_on(trial.params)) or "no tricks"
     if trial.state == "failed":
         return f"trial {trial.name} failed: {trial.failure}  ({tricks})"
     score = f"{metric.label} {trial.score(metric):.5f}"
     if trial.state == "pruned":
-        return f"trial {trial.name} pruned: {score} on {len(trial.fold_scores(metric))} of {folds} folds  ({tricks})"
+        # Folds differ, so its score may look good beside the means of whole trials.
+        rivals = [rival for rival in running.rivals if {*trial.folds} <= {*rival.folds}]
+        best = max(rivals, key=lambda rival: metric.sign * (rival.score(metric, trial.folds) or 0))
+        folds = f"{len(trial.folds)} of {len(running.plan.folds)} folds"
+        beside = f"where trial {best.name} has {best.score(metric, trial.folds):.5f}"
+        return f"trial {trial.name} pruned: {score} on {folds}, {beside}  ({tricks})"
     return f"{trial.name} reference: {score}" if trial.is_reference else f"trial {trial.name}: {score}  ({tricks})"

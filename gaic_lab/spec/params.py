@@ -47,6 +47,11 @@ def differences(recipes: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
     return {key: row for key, row in values.items() if any(value != row[0] for value in row)}
 
 
+def follows_its_switch(key: str, values: Sequence[Any]) -> bool:
+    """Whether a setting differs among some recipes only in that its trick is off, as the trick's switch shows."""
+    return "tricks." in key and len({*values} - {None}) < 2
+
+
 def nest(params: Mapping[str, Any]) -> dict[str, Any]:
     """Dotted parameters as the tables of a study file."""
     tables: dict[str, Any] = {}

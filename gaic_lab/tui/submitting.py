@@ -22,6 +22,7 @@ _BLENDS: dict["Method", str] = {
     "mean": "equal weights",
     "rank": "mean of ranks",
     "stack": "stacker",
+    "best": "as a run would",
 }
 
 

@@ -84,3 +84,15 @@ def test_a_busy_machine_does_not_make_a_trick_save_time():
     assert timed(lambda params: 10 - 6 * params["tricks.fgm.enabled"]).seconds == pytest.approx(5 * -6)
     loaded = study.trials[0].params
     assert timed(lambda params: 300 if params is loaded else 10 + 6 * params["tricks.fgm.enabled"]).seconds is None
+
+
+def test_a_trial_that_changes_a_tricks_setting_and_the_rate_at_once_does_not_hide_that_tricks_effect():
+    study = SimulatedStudy(0, trials=8)
+    for trial in study.trials:
+        trial.params |= {"tricks.fgm.epsilon": 2.0} if trial.params["tricks.fgm.enabled"] else {}
+    before = effects_of(study)["fgm"]
+    first = next(trial.params for trial in study.trials if trial.params["tricks.fgm.enabled"])
+    study.run(first | {"tricks.fgm.epsilon": 1.5, "finetune.lr": 2e-4}, [])
+    after = effects_of(study)["fgm"]
+    assert after.delta == pytest.approx(before.delta)
+    assert after.low < after.delta < after.high

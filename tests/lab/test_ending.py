@@ -52,7 +52,9 @@ def test_a_run_submits_the_blend_only_if_its_file_asks_and_cross_fitting_favours
         noise = BINARY.link(rng.choice([-1, 1], 40) + rng.normal(size=40))
         Lab().import_predictions("tiny", oof, test=Lab().test_predictions("tiny").assign(prediction=noise))
     lab.run(f"pretrain.epochs = 0\nsearch.blend = {str(blends).lower()}")
-    assert lab.json("submissions")[-1]["method"] in (("hill", "stack") if blends else ("trial",))
+    last = lab.json("submissions")[-1]
+    assert last["method"] in (("hill", "stack") if blends else ("trial",))
+    assert (lab.json("submit", "tiny", "--method", "best")["file"] == last["file"]) == blends
 
 
 def split_of(labels):
@@ -65,7 +67,20 @@ def test_a_stacker_finds_what_no_mean_can():
     candidates = [BINARY.link(labels + noise + rng.normal(size=1000) / 3), BINARY.link(noise)]
     hill, stack = (fit_blend(candidates, split_of(labels), AUC, method, False) for method in ("hill", "stack"))
     assert stack.score > hill.score + 0.2
+    best = fit_blend(candidates, split_of(labels), AUC, "best", False)
+    assert (best.method, best.score) == ("stack", stack.score)
     assert stack.apply(BINARY, AUC, candidates) == pytest.approx(stack.out_of_fold)
+
+
+def test_similar_leaders_and_repeats_do_not_crowd_the_references_out_of_a_stacker(lab):
+    lab.call("study", "run", lab.study("pretrain.epochs = 0\nname = 'twin'", "twin.toml"))
+    lab.run("pretrain.epochs = 0")
+    assert set(lab.json("submit", "tiny", "--method", "mean", "--across")["members"]) == {"tiny:0", "tiny:lexical"}
+    rng = np.random.default_rng(0)
+    labels, noise = rng.integers(2, size=1000).astype(np.int8), 2 * rng.normal(size=1000)
+    candidates = [*(BINARY.link(labels + noise + rng.normal(size=1000) / 3) for _ in range(4)), BINARY.link(noise)]
+    crowded, whole = (fit_blend(candidates, split_of(labels), AUC, "stack", False, unlike) for unlike in ([], [4]))
+    assert whole.score > crowded.score + 0.1
 
 
 def test_a_stackers_score_is_not_flattered_by_the_rows_that_it_was_fitted_on():

@@ -15,7 +15,9 @@ SCREENED = "pretrain.epochs = 0\ndata.folds = 3\nsearch.screening = true\nstart.
 
 
 def test_a_study_opens_with_its_start_and_promotes_only_the_leaders(lab):
-    trials = lab.run(SCREENED + "label_smoothing.enabled = [false, true]")
+    printed = lab.call("study", "run", lab.study(SCREENED + "label_smoothing.enabled = [false, true]")).stdout
+    assert "on 1 of 3 folds, where trial " in printed
+    trials = {trial["trial"]: trial for trial in lab.json("leaderboard") if trial["trial"] >= 0}
     assert (trials[0]["origin"], trials[0]["state"], trials[1]["origin"]) == ("start", "complete", "baseline")
     assert trials[0]["params"]["tricks.fgm.enabled"]
     for number in range(1, len(trials)):

@@ -13,7 +13,7 @@ from gaic_lab.errors import InputError
 from gaic_lab.lab.browse import in_detail
 from gaic_lab.lab.judge import Comparison, compare, mean_curve, picture, scores_by_epoch
 from gaic_lab.lab.recipe_words import differing_parts, version_label
-from gaic_lab.spec.params import differences, is_switch, show_value
+from gaic_lab.spec.params import differences, follows_its_switch, is_switch, show_value
 from gaic_lab.store.tables import Trial
 from gaic_lab.tasks.pictures import Picture
 from gaic_lab.tui.drawing import Card, Whisker, axis_over, gain_colour, table
@@ -116,8 +116,8 @@ def _recipes(trials: list[Trial], names: list[Text], ink: Ink) -> RenderableType
 
     rows: list[list[RenderableType]] = []
     for key, found in differences([trial.params for trial in trials if trial.has_recipe]).items():
-        if "tricks." in key and len({*found} - {None}) < 2:
-            continue  # It differs only in that its trick is off, and the trick's own line says so.
+        if follows_its_switch(key, found):
+            continue
         values = [shown(key, trial.params.get(key)) if trial.has_recipe else Text("–") for trial in trials]
         rows.append([key.removesuffix(".enabled").replace("tricks.", ""), *values])
     for part in differing_parts(trial.full_version for trial in trials):
