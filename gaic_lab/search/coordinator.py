@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import fmean
 
 from gaic_lab.errors import RunError
@@ -191,9 +191,10 @@ class Coordinator:
     def _live(self) -> Live:
         jobs, available = self.dispatcher.live_jobs(), self.budget.left()
         needed = self._seconds_needed(jobs)
+        live = Live(self.finished, self.total, needed, jobs, [running.trial.id for running in self.in_progress])
         if math.isfinite(available) and (needed is None or needed > available):
-            return Live(self.finished, self.total, max(available, 0), jobs, self.budget.used)
-        return Live(self.finished, self.total, needed, jobs)
+            return replace(live, seconds_left=max(available, 0), time_used=self.budget.used)
+        return live
 
     def _seconds_needed(self, jobs: list[LiveJob]) -> float | None:
         """The time for the folds yet to run, less the share that pruning has been saving, at the pace so far."""

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -34,6 +34,8 @@ class Live:
     """The number of trials that there will be, of which `finished` have ended."""
     seconds_left: float | None
     jobs: list[LiveJob]
+    trials: Sequence[int] = ()
+    """The ids of the trials that the run has in hand."""
     time_used: float | None = None
     """The share of the run's minutes that has passed, where those will end before the trials do."""
 
@@ -48,10 +50,11 @@ class Live:
         return self.finished / max(self.total, 1) if self.time_used is None else self.time_used
 
 
-def state_of(trial: Trial, running: Container[int]) -> str:
-    """The trial's state, or `paused` where it is unfinished and its study's id is not among the `running`."""
-    is_paused = trial.state == "running" and not trial.is_external and trial.study_id not in running
-    return "paused" if is_paused else trial.state
+def state_of(trial: Trial, running: Mapping[int, Live]) -> str:
+    """The trial's state, or `paused` where it is unfinished and no run has it in hand. `running` is by study id."""
+    if trial.state != "running" or trial.is_external:
+        return trial.state
+    return "running" if trial.study_id in running and trial.id in running[trial.study_id].trials else "paused"
 
 
 def post(path: Path, facts: Any) -> None:

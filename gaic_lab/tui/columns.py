@@ -82,12 +82,13 @@ def columns(standings: Standings, live: Mapping[int, Live], ink: Ink, wide: bool
         )
 
     def remarks(row: TrialRow) -> Text:
-        parts = (row.trial.failure, ink.bad), (row.trial.note, "italic"), (row.settings, ink.muted)
+        parts = (row.trial.failure, ink.bad), (row.trial.note, "italic"), (row.own_settings, ink.muted)
         return Text("  ").join(plain(text, style) for text, style in parts if text)
 
     all_marks = cell_len(" ".join(standings.marks))
     room = 48 if wide else 30
     aligned = all_marks <= room
+    marks_width = min(max(all_marks if aligned else cell_len(standings.longest_marks), 6), room)
     names = [cell_len(printable(row.name)) for row in standings.rows] if standings.across else []
     several = len(standings.folds) > 1
     spread_column = Column(
@@ -105,7 +106,7 @@ def columns(standings: Standings, live: Mapping[int, Live], ink: Ink, wide: bool
         *map(fold_column, standings.folds if several else ()),
         Column("state", 9, state, lambda row: row.trial.state, right=False, need=1),
         Column("time", 7, lambda row: Text(duration(row.trial.seconds)), lambda row: row.trial.seconds),
-        Column("tricks", min(max(all_marks, 6), room), tricks, lambda row: (len(row.tricks), row.tricks), right=False),
+        Column("tricks", marks_width, tricks, lambda row: (len(row.tricks), row.tricks), right=False),
         Column("notes", 0, remarks, lambda row: row.trial.note or None, right=False),
     ]
 

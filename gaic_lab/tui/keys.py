@@ -26,7 +26,7 @@ EVERYWHERE = [
     Binding("escape", "back", "Back", tooltip="Back to the leaderboard"),
     Binding("n", "note", "Note", show=False, tooltip="Write a note on the selected trial"),
     Binding("w", "submit", "Submit", tooltip="Write a submission from a trial or a blend"),
-    Binding("v", "vary", "Variant", tooltip="Try a variant of the selected trial"),
+    Binding("v", "vary", "Vary", tooltip="Try a variant of the selected trial"),
     Binding("d", "drop", "Drop", show=False, tooltip="Drop the selected trial"),
     Binding("R", "run", "Run", tooltip="Start or resume a study"),
     Binding("X", "stop", "Stop", tooltip="Stop the study's run"),

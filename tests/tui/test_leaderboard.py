@@ -122,7 +122,11 @@ async def test_a_running_trial_is_paused_once_its_study_stops(workspace):
     study = queries.find_study(workspace, None)
     edit_trial(workspace, 7, state="running")
     async with using(workspace) as user:
-        post_live(workspace, study, Live(11, 20, 600, [LiveJob("trial 7, fold 2", 0.25, 30)]))
+        post_live(workspace, study, Live(0, 1, None, []))  # Another command, such as `study try`, has the study.
+        await user.wait_for_poll()
+        assert "paused" in user.line_with("0.89183")
+        in_hand = [queries.find_trial(workspace, study, 7).id]
+        post_live(workspace, study, Live(11, 20, 600, [LiveJob("trial 7, fold 2", 0.25, 30)], in_hand))
         await user.wait_for_poll()
         assert "10 min left" in user.line_with("11 of 20 trials")
         assert user.line_with("trial 7, fold 2").split()[-5:-1] == ["25%", "30", "s", "left"]

@@ -45,7 +45,8 @@ async def test_screens(workspace, size):
             screens[name] = user.sees
         await user.press("escape")
         edit_trial(workspace, 7, state="running")
-        post_live(workspace, study, Live(11, 20, 1500, [LiveJob("trial 7, fold 2", 0.4, 26), LiveJob("pretraining")]))
+        jobs = [LiveJob("trial 7, fold 2", 0.4, 26), LiveJob("pretraining")]
+        post_live(workspace, study, Live(11, 20, 1500, jobs, [queries.find_trial(workspace, study, 7).id]))
         await user.wait_for_poll()
         screens["live"] = user.sees
 

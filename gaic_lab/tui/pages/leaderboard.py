@@ -100,12 +100,13 @@ class LeaderboardPage(Vertical):
     def _arrange(self, *, from_top: bool) -> None:
         standings, query = self._standings, self._filter.value
         ink, wide = ink_of(self.app), self.screen.has_class("-wide")
-        if standings is None or self._arranged == (standings, set(self._live), query, self._sort, ink, wide):
+        in_hand = [live.trials for live in self._live.values()]
+        if standings is None or self._arranged == (standings, in_hand, query, self._sort, ink, wide):
             return
         self._columns = columns(standings, self._live, ink, wide)
         by = {column.title: column for column in self._columns}
         self._sort = self._sort if self._sort[0] in by else _BY_RANK
-        self._arranged = standings, set(self._live), query, self._sort, ink, wide
+        self._arranged = standings, in_hand, query, self._sort, ink, wide
         lines = arrange(standings, self._live, query, by[self._sort[0]], self._sort[1])
         self._list.show(lines, self._columns, self._sort, from_top=from_top)
         self._list.border_title = plain(self._title(standings, sum(isinstance(line, TrialRow) for line in lines)))
