@@ -8,7 +8,7 @@ import numpy as np
 from gaic_lab.analysis.intervals import WIDEST_MARGIN, Noise, lack_of_rows, margin, row_noise
 from gaic_lab.arrays import Floats
 from gaic_lab.data.split import Split
-from gaic_lab.spec.params import Params, is_switch, trick_name
+from gaic_lab.spec.params import Params, is_switch, trick_name, varies
 from gaic_lab.tasks.metrics import Metric
 
 TOO_FEW_ROWS, TOO_FEW_TRIALS, NEEDS_SEEDS = "too few rows", "too few trials", "needs seeds"
@@ -115,13 +115,14 @@ def _covariates(values: list[object]) -> list[Floats]:
     """A setting as covariates, centred where it applies and zero elsewhere, so that it takes nothing from its trick."""
     applies = np.array([value is not None for value in values])
     present = [value for value in values if value is not None]
-    if len(set(present)) < 2:
+    if not varies(values):
         return []
     if all(isinstance(value, int | float) for value in present):
         numbers = np.array(present, dtype=float)
         parts = [np.log(numbers) if numbers.min() > 0 else numbers]
     else:
-        parts = [np.array([value == level for value in present], dtype=float) for level in dict.fromkeys(present)]
+        words = list(map(repr, present))
+        parts = [np.array([word == level for word in words], dtype=float) for level in dict.fromkeys(words)]
     columns = np.zeros((len(parts), len(values)))
     columns[:, applies] = [(part - part.mean()) / part.std() for part in parts]
     return list(columns)

@@ -42,20 +42,23 @@ class RecipeWords:
         """If `brief`, a value that most of the trials have is left to the legend."""
         leaders = [trial for trial in trials[:LEADERS] if trial.has_recipe]
         self.varied = varied_settings([trial.params for trial in leaders])
-        counts = Counter((key, own.params[key]) for own in leaders for key in self.varied if key in own.params)
-        self._usual = dict(setting for setting, count in counts.items() if brief and count > max(len(leaders) / 2, 2))
+        counts = Counter(word for trial in leaders for word in self._settings(trial))
+        self._usual = [word for word, count in counts.items() if brief and count > max(len(leaders) / 2, 2)]
         self._parts = differing_parts(trial.full_version for trial in trials)
         self._seeds_vary = len({tuple(trial.seeds) for trial in leaders}) > 1
 
     @property
     def legend(self) -> str:
         """What the words leave out, and what the marks of versions mean."""
-        parts, usual = describe_parts(self._parts), " ".join(_word(*setting) for setting in self._usual.items())
+        parts, usual = describe_parts(self._parts), " ".join(self._usual)
         sentences = (
             usual and f"Unless a trial says otherwise: {usual}.",
             parts and f"The trials ran different versions of {parts}; `@` says which.",
         )
         return " ".join(filter(None, sentences))
+
+    def _settings(self, trial: Trial) -> list[str]:
+        return [_word(key, trial.params[key]) for key in self.varied if key in trial.params]
 
     def __call__(self, trial: Trial) -> list[str]:
         if trial.origin == "track":
@@ -63,10 +66,8 @@ class RecipeWords:
         if not trial.has_recipe:
             return [_WITHOUT_RECIPE[trial.origin]]
         words = [version_label(part, trial.full_version[part]) for part in self._parts if part in trial.full_version]
-        settings = {key: trial.params[key] for key in self.varied if key in trial.params}
-        settings = {key: value for key, value in settings.items() if self._usual.get(key) != value}
-        for key, value in (settings | ({"seeds": trial.seeds} if self._seeds_vary else {})).items():
-            words.append(_word(key, value))
+        words += [word for word in self._settings(trial) if word not in self._usual]
+        words += [_word("seeds", trial.seeds)] if self._seeds_vary else []
         words += [f"{len(trial.seeds)} seeds"] if len(trial.seeds) > 1 and not self._seeds_vary else []
         return words + (["pinned"] if trial.pinned else [])
 

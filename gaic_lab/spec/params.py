@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 Params = dict[str, Any]
@@ -47,9 +47,15 @@ def differences(recipes: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
     return {key: row for key, row in values.items() if any(value != row[0] for value in row)}
 
 
+def varies(values: Iterable[Any]) -> bool:
+    """Whether a setting takes several values where it applies. A user's trick may have lists among its values."""
+    present = [value for value in values if value is not None]
+    return any(value != present[0] for value in present)
+
+
 def follows_its_switch(key: str, values: Sequence[Any]) -> bool:
     """Whether a setting differs among some recipes only in that its trick is off, as the trick's switch shows."""
-    return "tricks." in key and len({*values} - {None}) < 2
+    return "tricks." in key and not varies(values)
 
 
 def nest(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -77,4 +83,4 @@ def show_value(value: object) -> str:
 
 def varied_settings(recipes: Sequence[Params]) -> list[str]:
     """The keys, switches aside, that take several values among the recipes where they apply."""
-    return [key for key, values in differences(recipes).items() if not is_switch(key) and len({*values} - {None}) > 1]
+    return [key for key, values in differences(recipes).items() if not is_switch(key) and varies(values)]

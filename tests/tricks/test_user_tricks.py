@@ -37,3 +37,13 @@ def test_the_manuals_own_trick_is_searched_and_keyed_by_its_source(lab):
 def test_a_broken_trick_file_is_named_with_its_line(lab):
     (lab.folder / "mine.py").write_text("import math\nmath.nothing\n")
     assert "mine.py, line 2: AttributeError" in lab.refusal("study", "run", lab.study(OWN))
+
+
+def test_a_setting_may_be_a_list(lab):
+    for layers in ("[1, 2]", "[3]"):
+        source = f"from gaic_lab.training.trick import Trick\nclass Mine(Trick):\n    layers: list[int] = {layers}\n"
+        (lab.folder / "mine.py").write_text(source)
+        lab.run("pretrain.epochs = 0\ntricks.mine = { file = 'mine.py', enabled = [false, true] }")
+    assert "mine.layers=[3]" in lab.call("leaderboard").stdout
+    assert "[1, 2]" in lab.call("compare", "tiny", 1, 2).stdout
+    assert len(lab.json("effects", "tiny")) == 2
