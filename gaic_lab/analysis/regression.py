@@ -69,12 +69,8 @@ def estimate(seen: Sequence[Observation], split: Split, recipes: Sequence[Params
     for n, key in enumerate(switches):
         on = sum(recipe.get(key, False) for recipe in recipes)
         effect = Effect(trick_name(key), on, len(recipes) - on)
-        weights = inverse[n]
-        if not _isolates(weights, design[:, n]):
-            # Its own settings may have changed only along with others. The effect is then that at the values tried.
-            others = [not name.startswith(key.removesuffix("enabled")) or name == key for name in names]
-            weights = np.linalg.pinv(design[:, others], rcond=_ROUNDING)[n]
-        if _isolates(weights, design[:, n]):
+        weights = inverse[n] if _isolates(inverse[n], design[:, n]) else _at_values_tried(seen, names, design, key)
+        if weights is not None:
             delta = round(float(weights @ scores), 12) + 0.0  # Rounding alone is no effect, not even -0.
             cost = float(weights @ seconds) * len(split.rows)
             effect = replace(effect, delta=delta, seconds=cost if cost >= 0 or _saves_time(seen, key) else None)
@@ -102,6 +98,19 @@ def _design(
 def _isolates(weights: Floats, switch: Floats) -> bool:
     """Whether the weighted sum of the scores tells this trick from the other changes."""
     return bool(weights @ switch > 1 - 1e-6)
+
+
+def _at_values_tried(seen: Sequence[Observation], names: list[str], design: Floats, switch: str) -> Floats | None:
+    """The weights for a trick whose own settings changed only along with others, or None if there are none.
+
+    They must give a mean of its effects at the values that were tried. A negative share would extrapolate.
+    """
+    own = {name for name in names if name.startswith(switch.removesuffix("enabled")) and name != switch}
+    n = names.index(switch)
+    weights = np.linalg.pinv(design[:, [name not in own for name in names]], rcond=_ROUNDING)[n]
+    values = np.array([repr([one.params.get(name) for name in own]) for one in seen])
+    shares = np.bincount(np.unique(values, return_inverse=True)[1], weights * design[:, n])
+    return weights if _isolates(weights, design[:, n]) and shares.min() > -1e-6 else None
 
 
 def _saves_time(seen: Sequence[Observation], switch: str) -> bool:

@@ -86,6 +86,7 @@ def choose(
 ) -> Selection:
     """The best of the `named` trials, or of the whole board; given a `method`, their blend.
 
+    The method `best` gives the best trial alone where no blend beats it.
     A `test` that is a text is the key of a late test file, which stored models are to score.
     With `references`, the best of the board may be a reference. A blend of the board leaves out each trial for which
     `obstacle` gives a reason.
@@ -136,10 +137,13 @@ def choose(
         for one, mean in zip(candidates, predictions, strict=True)
     ]
     best, single = max(zip(candidates, scores, strict=True), key=lambda pair: metric.sign * pair[1])
-    members, blend, out_of_fold, score = [(best, 1.0)], None, predictions[0], single
+    members, blend, out_of_fold, score = [(best, 1.0)], None, predictions[candidates.index(best)], single
     if method:
         unlike = [n for n, trial in enumerate(candidates) if trial.is_reference]
         blend = fit_blend(predictions, split, metric, method, bool(named), unlike)
+        if method == "best" and not (blend.fitted.chosen[1:] and metric.sign * (blend.score - single) > 0):
+            blend = None
+    if blend:
         members = [(candidates[n], float(blend.fitted.weights[n])) for n in blend.fitted.chosen]
         out_of_fold, score = blend.out_of_fold, blend.score
     references_run = [trial for trial in fit if trial.is_reference]
@@ -158,9 +162,9 @@ def best_entry(
     if not blends or sum(trial.is_whole and trial.origin != "constant" for trial in board.trials) < 2:
         return single
     with suppress(InputError):
-        blend, sign = choose(workspace, board, [], "best", test=test, references=True), board.metric.sign
-        if blend.members[1:] and sign * blend.score > max(sign * blend.single_score, sign * single.score):
-            return blend
+        blended = choose(workspace, board, [], "best", test=test, references=True)
+        if blended.blend and board.metric.sign * (blended.score - single.score) > 0:
+            return blended
     return single
 
 

@@ -1,6 +1,6 @@
 """Results as people read them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from gaic_lab.cli.output import say, table
@@ -89,9 +89,21 @@ def show_comparison(result: "Comparison") -> None:
     table(["", "~"], facts)
     if result.recipes:
         say()
-        shown = {key: values for key, values in result.recipes.items() if not follows_its_switch(key, values)}
-        table(["setting", a, b], [(key, *map(show_value, values)) for key, values in shown.items()])
+        table(["setting", f"{a}~", f"{b}~"], _recipe_rows(result.recipes))
     show_cautions(result.cautions)
+
+
+def _recipe_rows(differences: dict[str, list[Any]]) -> Iterator[list[str]]:
+    """A row for each setting. A trick that only one recipe has takes one row, with its settings."""
+    folded = {key: values for key, values in differences.items() if follows_its_switch(key, values)}
+
+    def cell(key: str, side: int) -> str:
+        trick = key.removesuffix("enabled")
+        own = {name.removeprefix(trick): both[side] for name, both in folded.items() if name.startswith(trick)}
+        settings = " ".join(f"{name}={show_value(value)}" for name, value in own.items() if value is not None)
+        return show_value(differences[key][side]) + (f" ({settings})" if settings else "")
+
+    return ([key, cell(key, 0), cell(key, 1)] for key in differences if key not in folded)
 
 
 def show_effects(found: "Effects") -> None:

@@ -27,9 +27,10 @@ def out_of_fold(
     """The columns `row`, `fold`, `label` and `prediction`, in the train file's order: one trial's, or a `blend`'s."""
     if blend:
         selection = _selection(workspace, study, trials, blend, ["train"], reporter)
-        assert selection.blend is not None
-        split = workspace.artifacts.split(selection.study.data_key)
-        return out_of_fold_columns(OutOfFold(split, selection.folds, {0: selection.blend.out_of_fold}))
+        if selection.blend:
+            split = workspace.artifacts.split(selection.study.data_key)
+            return out_of_fold_columns(OutOfFold(split, selection.folds, {0: selection.blend.out_of_fold}))
+        trials = [selection.best_single.full_name]
     found = _one_trial(workspace, study, trials)
     if found.data.split_key == found.study.data.split_key:
         StudyNow(workspace, found.study).require(["train"], reporter)

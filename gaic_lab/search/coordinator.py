@@ -89,10 +89,10 @@ class Coordinator:
         try:
             while self._settle() and self.budget.left(grace=any(one.is_awaited for one in self.in_progress)) > 0:
                 self.in_progress = list(map(self.supervise, self.in_progress))
-                self.dispatcher.advance(self._requests())
                 live = self._live()
                 post_live(self.recorder.workspace, self.recorder.study, live)
                 self.reporter.show(live)
+                self.dispatcher.advance(self._requests())
                 if time.monotonic() - copied > _COPY_SECONDS:
                     self._copy_to_optuna()
                     copied = time.monotonic()

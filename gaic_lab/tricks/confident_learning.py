@@ -22,7 +22,7 @@ class ConfidentLearning(Trick):
     inner_folds: Annotated[int, Field(ge=2, le=10)] = 3
     """Folds of the inner split. Each is one more training of the teacher."""
     share: Annotated[float, Field(gt=0, le=1)] = 0.1
-    """The worst share of the rows that cleanlab flags to act on."""
+    """The share of the rows that cleanlab flags to act on, the worst first."""
     weight: Annotated[float, Field(ge=0, lt=1)] = 0.0
     """The weight of those rows' loss; 0 drops them."""
 

@@ -19,7 +19,7 @@ class Fgm(Trick):
     epsilon: Positive = 1.0
     """The perturbation's L2 norm."""
     norm: Norm = "batch"
-    """What has that norm: each `pair`, the `batch`'s token vectors, or the embedding `table`, as the entrants had."""
+    """Where `epsilon` is measured: over each `pair`, the `batch`'s token vectors, or the embedding `table`."""
     steps: Annotated[int, Field(ge=1, le=20)] = 1
     """The number of steps: 1 is FGM, and more is PGD, with each step projected back into the ball."""
 

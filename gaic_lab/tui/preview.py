@@ -60,7 +60,9 @@ class Preview(Horizontal):
 
         folds = " ".join(map(number, trial.fold_scores(standings.metric)))
         brief = [(trial.failure, ink.bad), (folds and f"folds {folds}", ""), (trial.note, "italic")]
-        line = Text("  ").join(plain(text, style) for text, style in [*brief, (row.own_settings, ink.muted)] if text)
+        line = Text("  ").join(
+            plain(text, style) for text, style in [*brief, (row.own_settings or row.settings, ink.muted)] if text
+        )
         self.query_one("#brief", Static).update(line)
 
 

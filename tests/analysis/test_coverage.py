@@ -96,3 +96,11 @@ def test_a_trial_that_changes_a_tricks_setting_and_the_rate_at_once_does_not_hid
     after = effects_of(study)["fgm"]
     assert after.delta == pytest.approx(before.delta)
     assert after.low < after.delta < after.high
+
+
+def test_an_effect_is_not_extrapolated_from_trials_whose_rate_moved_with_the_tricks_setting():
+    study = SimulatedStudy(0, trials=1)
+    for epsilon, rate in ((1.0, 6e-4), (3.0, 1e-3)):
+        changes = {"tricks.fgm.enabled": True, "tricks.fgm.epsilon": epsilon, "finetune.lr": rate}
+        study.run(study.trials[0].params | changes, [])
+    assert effects_of(study)["fgm"].delta is None

@@ -57,6 +57,13 @@ def test_a_run_submits_the_blend_only_if_its_file_asks_and_cross_fitting_favours
     assert (lab.json("submit", "tiny", "--method", "best")["file"] == last["file"]) == blends
 
 
+def test_the_best_way_to_blend_is_one_trial_alone_where_nothing_adds_to_it(lab):
+    lab.run("pretrain.epochs = 0\nfinetune.lr = 1e-9\nsearch.blend = true")
+    run = lab.json("submissions")[-1]
+    assert lab.json("submit", "tiny", "--method", "best")["members"] == run["members"] == {"tiny:lexical": 1}
+    assert Lab().out_of_fold("tiny", blend="best").equals(Lab().out_of_fold("tiny", "lexical"))
+
+
 def split_of(labels):
     return Split(labels, np.arange(len(labels)) % 5, np.arange(len(labels)), False, BINARY)
 
