@@ -25,6 +25,7 @@ from gaic_lab.lab.ship_checks import FolderCheck, pairs_of, try_program
 from gaic_lab.runtime.manifest import Manifest, Member
 from gaic_lab.runtime.mix import Mix
 from gaic_lab.shipping.folder import CHECKSUMS, FolderWriter, check_place, checksums, files_of
+from gaic_lab.spec.params import tricks_on
 from gaic_lab.store.queries import Leaderboard, find_trial, leaderboard
 from gaic_lab.store.tables import Trial
 from gaic_lab.store.workspace import Workspace
@@ -157,7 +158,7 @@ def _shippable(
     selection = choose(workspace, neural, named, method, test=Answering.NOTHING, obstacle=needed.obstacle)
     for warning in selection.warnings:
         reporter.warn(warning)
-    if not named:
+    if not named and not any("distillation" in tricks_on(trial.params) for trial, _ in selection.members):
         with suppress(InputError):
             best, metric = choose(workspace, board, [], method, references=True), board.metric
             reasons = [_why_not(trial) for trial, _ in best.members if not trial.has_recipe]

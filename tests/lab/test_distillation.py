@@ -96,7 +96,7 @@ def test_a_student_is_an_ordinary_trial_and_outlives_its_teachers(lab):
     for weights in lab.weights(student):
         weights.unlink()
     Lab().gc(unknown=True)
-    Lab().ship("tiny", student, out="shipped")
+    assert "study distil" not in lab.call("ship", "tiny", "--out", "shipped").stdout  # Though a reference may lead.
     assert Predictor("shipped").predict("test.tsv") == pytest.approx(expected, abs=1e-5)
     assert Lab().ship("tiny", student, out="shipped", refit=True)["refit"]
     assert list(Lab().ablate("tiny", student).trick) == ["distillation"]

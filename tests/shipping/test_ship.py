@@ -110,7 +110,9 @@ def test_what_cannot_ship_is_named_with_the_way_out(lab):
         "study", "import", "tiny", "--oof", "oof.csv", "--test", lab.json("submit", "tiny", "--trial=lexical")["file"]
     )
     message = lab.refusal("ship", "tiny", "--blend", "--trial", "0,1,trees", "--out", "shipped")
-    assert all(words in message for words in ("trial 1 was imported", "graph", "distil tiny --trial 0,1,trees`"))
+    assert all(
+        words in message for words in ("trial 1 was imported", "their features", "distil tiny --trial 0,1,trees`")
+    )
     assert not Path("shipped").exists()
     said = lab.call("ship", "tiny", "--blend", "--out", "shipped").stdout
     assert all(words in said for words in ("would score better", "the trees", "study distil tiny`", "trial 0, as 2"))
