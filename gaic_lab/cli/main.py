@@ -112,5 +112,7 @@ def _skip_last_sweep() -> None:
 def main() -> None:
     # At its usual pace, the garbage collector takes a third of the time of big imports and of loading many trials.
     gc.set_threshold(200_000)
+    if sys.argv[1:2] == ["leaderboard"]:  # It ends at once, and needs all that it loads until then.
+        gc.disable()
     atexit.register(_skip_last_sweep)
     app(prog_name="gaic-lab")

@@ -1,6 +1,5 @@
 """Commands about single trials: trying, ablating, confirming, distilling, keeping, exporting and importing."""
 
-import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -31,6 +30,8 @@ if TYPE_CHECKING:
 
 def _setting(text: str) -> tuple[str, Any]:
     """Parse `KEY=VALUE`. The value is read as TOML or, failing that, as a word."""
+    import tomllib
+
     key, equals, value = map(str.strip, text.partition("="))
     if not (key and equals and value):
         raise InputError(f"--set {text}: should be KEY=VALUE, such as tricks.fgm.epsilon=0.3")

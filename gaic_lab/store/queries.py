@@ -175,14 +175,15 @@ def common_folds(trials: Iterable[Trial], wanted: Sequence[int]) -> list[int]:
 
 
 def trial_record(trial: Trial, metric: Metric) -> dict[str, Any]:
+    score, scores = trial.score(metric), trial.scores
     return {
         "study": trial.study.name,
         "trial": trial.number,
         "state": trial.state,
-        "auc": trial.score(AUC),
-        "fold_aucs": trial.fold_scores(AUC) if AUC.name in trial.scores or not trial.scores else None,
+        "auc": score if metric is AUC else trial.score(AUC),
+        "fold_aucs": scores.get(AUC.name) if scores else [],
         "metric": metric.name,
-        "score": trial.score(metric),
+        "score": score,
         "fold_scores": trial.fold_scores(metric),
         "fold_numbers": trial.folds,
         "seconds": trial.seconds,
