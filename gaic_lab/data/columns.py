@@ -2,7 +2,16 @@
 
 from dataclasses import dataclass
 
-from gaic_lab.data.column_names import NUMBER, ROLES, SIDES, Names, plain_name, suggests_label
+from gaic_lab.data.column_names import (
+    NUMBER,
+    ROLES,
+    SIDES,
+    Names,
+    has_column_word,
+    plain_name,
+    suggests_bookkeeping,
+    suggests_label,
+)
 from gaic_lab.data.header import Hints, find_header, known_names, starts_with_header
 from gaic_lab.data.label_column import Column, label_candidates
 from gaic_lab.data.table import TextRow, TextTable, usual_width
@@ -63,6 +72,9 @@ def find_layout(table: TextTable, reading: ReadingSettings, labelled: bool | Non
 
     roles = _given_roles(table, header, width, given, labelled, hints)
     _infer_roles(table, columns, roles, labelled, hints)
+    for side in sides.keys() - given.keys():
+        if any(_is_poor_match(columns[roles[side]], columns[roles[known]]) for known in found):
+            raise no_column(table, header, width, sides[side], "one of the two texts")
     numeric = [all(map(NUMBER.fullmatch, columns[roles[side]].cells)) for side in SIDES]
     if like and width > 2 and isinstance(given.get("a"), int) and numeric[0] != numeric[1] and not reading.lookup:
         message = (
@@ -84,6 +96,12 @@ def find_column(column: str | int, header: TextRow | None, width: int) -> int | 
 def no_column(table: TextTable, header: TextRow | None, width: int, column: str | int, key: str) -> InputError:
     hint = suggest(str(column), header or [str(n + 1) for n in range(width)])
     return InputError(f"{table.path}: there is no column {column!r} for {key}; {hint}")
+
+
+def _is_poor_match(guess: Column, text: Column) -> bool:
+    """Whether a column that was guessed to go with `text` is more likely a label or a note than the other text."""
+    is_named_as_text = has_column_word(guess.name) and not suggests_bookkeeping(guess.name)
+    return guess.could_be_label and not text.could_be_label and not is_named_as_text
 
 
 def _given_roles(

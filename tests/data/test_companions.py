@@ -31,6 +31,24 @@ def test_texts_are_found_by_the_train_files_names(tmp_path):
     assert found == [("a query", "a title"), ("b query", "b title")]
 
 
+@pytest.mark.parametrize(
+    "test",
+    [
+        "q1,label\nx y,1\nu v,0\n",
+        "q1,source\nx y,web\nu v,web\n",
+        "pair_ID,q1,relatedness_score,entailment_judgment\n4,x y,3.6,NEUTRAL\n7,u v,3.4,ENTAILMENT\n",
+    ],
+)
+def test_no_other_column_stands_in_for_a_missing_text(tmp_path, test):
+    with pytest.raises(InputError, match="no column 'q2' for one of the two texts|cannot tell which column"):
+        read_test(tmp_path, "q1,q2,source,label\n" + TRAIN, test)
+
+
+def test_one_renamed_text_is_still_found(tmp_path):
+    found = read_test(tmp_path, "q1,q2,source,label\n" + TRAIN, "other,q1\nx y,a b\nu v,c d\n")
+    assert found == [("a b", "x y"), ("c d", "u v")]
+
+
 def test_column_numbers_that_would_take_an_id_for_a_text_are_refused(tmp_path):
     with pytest.raises(InputError, match="takes an id for a text"):
         read_test(tmp_path, TRAIN, "7,x y,z\n8,u,v w\n", columns=[1, 2, 4])
