@@ -74,7 +74,7 @@ def find_layout(table: TextTable, reading: ReadingSettings, labelled: bool | Non
     _infer_roles(table, columns, roles, labelled, hints)
     for side in sides.keys() - given.keys():
         if any(_is_poor_match(columns[roles[side]], columns[roles[known]]) for known in found):
-            raise no_column(table, header, width, sides[side], "one of the two texts")
+            raise InputError(f"{table.path}: there is no column {sides[side]!r} for one of the two texts")
     numeric = [all(map(NUMBER.fullmatch, columns[roles[side]].cells)) for side in SIDES]
     if like and width > 2 and isinstance(given.get("a"), int) and numeric[0] != numeric[1] and not reading.lookup:
         message = (

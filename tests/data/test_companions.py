@@ -40,7 +40,7 @@ def test_texts_are_found_by_the_train_files_names(tmp_path):
     ],
 )
 def test_no_other_column_stands_in_for_a_missing_text(tmp_path, test):
-    with pytest.raises(InputError, match="no column 'q2' for one of the two texts|cannot tell which column"):
+    with pytest.raises(InputError, match=r"no column 'q2' for one of the two texts|cannot tell which column"):
         read_test(tmp_path, "q1,q2,source,label\n" + TRAIN, test)
 
 
