@@ -38,7 +38,7 @@ def effects(workspace: Workspace, board: Leaderboard) -> Effects:
     another script lacks is not thereby off.
     """
     ran = [trial for trial in board.trials if trial.scores and trial.state != "failed"]
-    ours = _effects_among(workspace, board, [trial for trial in ran if trial.has_recipe])
+    ours = _effects_among(workspace, board, in_detail(workspace, [trial for trial in ran if trial.has_recipe]))
     tricks, cautions = list(ours.tricks), list(ours.cautions)
     scripts: dict[tuple[str, ...], list[Trial]] = defaultdict(list)
     for trial in sorted(in_detail(workspace, [one for one in ran if one.origin == "track"]), key=lambda one: one.id):
@@ -54,8 +54,8 @@ def effects(workspace: Workspace, board: Leaderboard) -> Effects:
     return Effects(board.metric, tricks, list(dict.fromkeys(cautions)))
 
 
-def _effects_among(workspace: Workspace, board: Leaderboard, ran: list[Trial]) -> Effects:
-    trials = in_detail(workspace, ran)
+def _effects_among(workspace: Workspace, board: Leaderboard, trials: list[Trial]) -> Effects:
+    """The effects over these trials, which are loaded in detail."""
     if not trials:
         return Effects(board.metric, [], [])
     split = workspace.artifacts.split(trials[0].data_key).only({fold for trial in trials for fold in trial.folds})

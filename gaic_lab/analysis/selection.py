@@ -172,9 +172,8 @@ def _without_repeats(trials: list[Trial], study: Study) -> list[Trial]:
     """One of the trials that have the very same jobs, as several studies may: this study's, if it has one."""
     by_jobs: dict[frozenset[str], Trial] = {}
     for trial in trials:
-        if (
-            jobs := frozenset(result.job for result in trial.fold_results)
-        ) not in by_jobs or trial.study_id == study.id:
+        jobs = frozenset(result.job for result in trial.fold_results)
+        if jobs not in by_jobs or trial.study_id == study.id:
             by_jobs[jobs] = trial
     return list(by_jobs.values())
 

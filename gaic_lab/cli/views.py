@@ -21,7 +21,7 @@ def show_leaderboard(workspace: Workspace, board: Leaderboard, top: int) -> None
     """Print the `top` trials and the references."""
     metric, others = board.metric, [trial for trial in board.trials if trial.state != "reference"]
     shown = others[:top] + board.trials[len(others) :]
-    recipe_words, beside = RecipeWords(shown, brief=True), board.metrics[1:]
+    recipe_words, beside = RecipeWords(shown), board.metrics[1:]
     running = running_studies(workspace, {trial.study for trial in shown if trial.state == "running"})
 
     def row(rank: int, trial: Trial) -> list[object]:

@@ -38,12 +38,11 @@ LEADERS = 200
 class RecipeWords:
     """Words for the versions, settings and seeds that vary among some trials, which are given best first."""
 
-    def __init__(self, trials: Sequence[Trial], *, brief: bool = False) -> None:
-        """If `brief`, a value that most of the trials have is left to the legend."""
+    def __init__(self, trials: Sequence[Trial]) -> None:
         leaders = [trial for trial in trials[:LEADERS] if trial.has_recipe]
         self.varied = varied_settings([trial.params for trial in leaders])
         counts = Counter(word for trial in leaders for word in self._settings(trial))
-        self._usual = [word for word, count in counts.items() if brief and count > max(len(leaders) / 2, 2)]
+        self._usual = [word for word, count in counts.items() if count > max(len(leaders) / 2, 2)]
         self._parts = differing_parts(trial.full_version for trial in trials)
         self._seeds_vary = len({tuple(trial.seeds) for trial in leaders}) > 1
 
@@ -60,13 +59,14 @@ class RecipeWords:
     def _settings(self, trial: Trial) -> list[str]:
         return [_word(key, trial.params[key]) for key in self.varied if key in trial.params]
 
-    def __call__(self, trial: Trial) -> list[str]:
+    def __call__(self, trial: Trial, *, in_full: bool = False) -> list[str]:
+        """The trial's words. Unless `in_full`, a value that most of the trials have is left to the legend."""
         if trial.origin == "track":
             return [f"{key}={show_value(value)}" for key, value in trial.params.items()] or ["your own script"]
         if not trial.has_recipe:
             return [_WITHOUT_RECIPE[trial.origin]]
         words = [version_label(part, trial.full_version[part]) for part in self._parts if part in trial.full_version]
-        words += [word for word in self._settings(trial) if word not in self._usual]
+        words += [word for word in self._settings(trial) if in_full or word not in self._usual]
         words += [_word("seeds", trial.seeds)] if self._seeds_vary else []
         words += [f"{len(trial.seeds)} seeds"] if len(trial.seeds) > 1 and not self._seeds_vary else []
         return words + (["pinned"] if trial.pinned else [])

@@ -58,7 +58,7 @@ def write_report(workspace: Workspace, name: str, out: Path, reporter: Reporter,
 
 
 def _shown(value: object) -> object:
-    return "\n".join(map(display.printable, value.split("\n"))) if type(value) is str else value
+    return display.lines(value).plain if type(value) is str else value
 
 
 def _facts(workspace: Workspace, board: Leaderboard, across: bool) -> dict[str, Any]:
@@ -79,7 +79,7 @@ def _facts(workspace: Workspace, board: Leaderboard, across: bool) -> dict[str, 
         "task": split.task.describe(split.labels),
         "entry": entry,
         "shown": shown,
-        "words": RecipeWords(shown, brief=True),
+        "words": RecipeWords(shown),
         "effects": effects(workspace, board),
         "progress": best_so_far(board),
         "log": log,

@@ -18,7 +18,7 @@ class TrialRow:
     """A trial in the list. Of thousands, few are ever drawn, so its words are made on demand."""
 
     def __init__(self, standings: "Standings", trial: Trial, place: int) -> None:
-        self._board, self._words, self._brief = standings.board, standings.words, standings.brief_words
+        self._board, self._words = standings.board, standings.words
         self.trial, self.place = trial, place
 
     @cached_property
@@ -36,12 +36,12 @@ class TrialRow:
     @cached_property
     def settings(self) -> str:
         """The versions and settings that vary in the study."""
-        return " ".join(self._words(self.trial))
+        return " ".join(self._words(self.trial, in_full=True))
 
     @cached_property
     def own_settings(self) -> str:
         """Those among them that are not the usual ones."""
-        return " ".join(self._brief(self.trial))
+        return " ".join(self._words(self.trial))
 
     @cached_property
     def text(self) -> str:
@@ -59,7 +59,7 @@ class Standings:
         recipes = [trial.params for trial in board.trials[:LEADERS] if trial.has_recipe]
         self.marks = sorted({mark for recipe in recipes for mark in marks(recipe)})
         self.longest_marks = max((" ".join(marks(recipe)) for recipe in recipes), key=len, default="")
-        self.words, self.brief_words = RecipeWords(board.trials), RecipeWords(board.trials, brief=True)
+        self.words = RecipeWords(board.trials)
         self.rows = [TrialRow(self, trial, place) for place, trial in enumerate(board.trials, 1)]
         self.by_state: dict[str, list[TrialRow]] = {}
         for row in self.rows:
